@@ -1,0 +1,3 @@
+from samestep.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Text, tables and documents as people save them, within stated limits."""

@@ -1,0 +1,92 @@
+"""The typed model that every reader produces and every analysis consumes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samestep.notices import Guess, Notice
+
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+Axis = Literal["step", "epoch", "tokens", "samples", "time"]
+AXES: tuple[Axis, ...] = ("step", "epoch", "tokens", "samples", "time")
+
+Status = Literal["running", "finished", "failed", "crashed", "killed", "pending", "unknown"]
+DIED: frozenset[Status] = frozenset({"failed", "crashed", "killed"})
+
+# What a series' `step` holds. Only "steps" is the run's training step.
+StepCounts = Literal["steps", "calls", "epochs", "other"]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One metric's whole history, in training order.
+
+    All arrays are parallel. An axis is None when it is unknown, and NaN at a point that has no
+    place on it. Axes never fall; several points at one position are samples. `epoch` counts
+    completed epochs, of which `epoch_shift` was added to what the log says. `time` is seconds of
+    training.
+    """
+
+    value: Floats
+    step: Floats | None = None
+    epoch: Floats | None = None
+    tokens: Floats | None = None
+    samples: Floats | None = None
+    time: Floats | None = None
+    step_counts: StepCounts = "steps"
+    epoch_shift: int = 0
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def axis(self, name: Axis) -> Floats | None:
+        positions: Floats | None = getattr(self, name)
+        return positions
+
+    def take(self, which: Bools | Indices | slice) -> "Series":
+        """The same series with only some of its points."""
+        kept: dict[str, Any] = {
+            name: positions[which] for name in AXES if (positions := self.axis(name)) is not None
+        }
+        return replace(self, value=self.value[which], **kept)
+
+
+@dataclass(frozen=True)
+class Restart:
+    """Training had reached `reached`, stopped, and went on from `resumed`."""
+
+    axis: Axis
+    reached: float
+    resumed: float
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One training run.
+
+    `address` is a RUN argument that opens it again. `config` is flat (nested keys are joined with
+    dots) and its secrets are masked. `started` and `updated` are Unix seconds; `runtime` is seconds
+    of training. What the tracker does not record is None, never zero.
+    """
+
+    name: str
+    id: str
+    source: str
+    metrics: Mapping[str, Series]
+    status: Status = "unknown"
+    config: Mapping[str, Any] = field(default_factory=dict)
+    address: str = ""
+    group: str | None = None
+    started: float | None = None
+    updated: float | None = None
+    runtime: float | None = None
+    gpus: int | None = None
+    restarts: tuple[Restart, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    guesses: tuple[Guess, ...] = ()

@@ -1,0 +1,1 @@
+"""Results as Markdown, JSON, HTML, LaTeX and plots. Renderers compute nothing."""

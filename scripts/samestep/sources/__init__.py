@@ -1,0 +1,1 @@
+"""Trackers and log files, read into `Run`s."""

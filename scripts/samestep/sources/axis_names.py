@@ -1,0 +1,85 @@
+"""The names under which people log training progress."""
+
+import re
+from collections.abc import Iterable
+
+from samestep.model import Axis
+
+# Best first. Names are compared in lower case, with every run of other characters as one `_`.
+_NAMES: dict[Axis, tuple[str, ...]] = {
+    "step": (
+        "trainer_global_step",
+        "train_global_step",
+        "global_step",
+        "global_steps",
+        "time_total_timesteps",
+        "total_timesteps",
+        "timesteps_total",
+        "train_step",
+        "training_step",
+        "optimizer_step",
+        "current_steps",
+        "step",
+        "steps",
+        "iteration",
+        "iterations",
+        "iter",
+        "iters",
+        "iter_num",
+        "num_updates",
+        "update",
+        "updates",
+        "env_step",
+        "env_steps",
+        "timestep",
+        "timesteps",
+    ),
+    "epoch": ("epoch", "train_epoch", "trainer_epoch", "current_epoch", "epochs"),
+    "tokens": (
+        "tokens_seen",
+        "num_input_tokens_seen",
+        "train_num_input_tokens_seen",
+        "consumed_tokens",
+        "consumed_train_tokens",
+        "n_tokens_seen",
+        "throughput_total_tokens",
+        "train_total_tokens",
+        "total_tokens",
+        "train_tokens",
+        "tokens",
+    ),
+    "samples": (
+        "samples_seen",
+        "consumed_samples",
+        "consumed_train_samples",
+        "examples_seen",
+        "images_seen",
+        "train_samples_seen",
+        "samples",
+    ),
+    "time": ("elapsed_seconds", "elapsed_time", "time_time_elapsed", "elapsed", "runtime", "time"),
+}
+_RANK = {name: (axis, rank) for axis, names in _NAMES.items() for rank, name in enumerate(names)}
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"[\W_]+", "_", key.lower()).strip("_")
+
+
+def axis_named(key: str) -> Axis | None:
+    """The axis that a key of this name usually holds."""
+    entry = _RANK.get(_plain(key))
+    return entry[0] if entry else None
+
+
+def axis_candidates(keys: Iterable[str], axis: Axis) -> list[str]:
+    """The keys that may hold `axis`, likeliest first."""
+    found = [key for key in keys if axis_named(key) == axis]
+    # `_step` is the tracker's counter, so a plain `step` beside it is the better one.
+    return sorted(found, key=lambda key: (key == "_step", _RANK[_plain(key)][1]))
+
+
+def find_axes(keys: Iterable[str]) -> dict[Axis, str]:
+    """The likeliest key for each axis that has one."""
+    keys = list(keys)
+    return {axis: found[0] for axis in _NAMES if (found := axis_candidates(keys, axis))}

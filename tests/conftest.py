@@ -1,0 +1,110 @@
+import functools
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from samestep.cli import app
+from samestep.project import validator
+from support.needs import ROOT
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# Set on import, before any tracker's client reads it, and inherited by every child process.
+_USERS_OWN = (
+    "WANDB_",
+    "MLFLOW_",
+    "NEPTUNE_",
+    "TRACKIO_",
+    "DATABRICKS_",
+    "NTFY_",
+    "SLACK_",
+    "SMTP_",
+)
+for _name in list(os.environ):
+    if _name.startswith((*_USERS_OWN, "NOTIFICATION_", "CLAUDE", "ANTHROPIC_", "SAMESTEP_GATE")):
+        del os.environ[_name]
+os.environ.update(
+    DO_NOT_TRACK="1",
+    GRADIO_ANALYTICS_ENABLED="False",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    HF_HUB_OFFLINE="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    OPENBLAS_NUM_THREADS="1",
+    PYTHONPATH=str(ROOT / "scripts"),
+    TRACKIO_RECORD_PROVENANCE="0",
+    WANDB_ERROR_REPORTING="false",
+    WANDB_SILENT="true",
+)
+
+_validator = functools.cache(validator)
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test works in its own `tmp_path`, with samestep's user folders elsewhere."""
+    home = tmp_path_factory.mktemp("home")
+    for name in ("CACHE", "CONFIG", "STATE"):
+        monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
+    monkeypatch.chdir(tmp_path)
+    return home
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+class Cli:
+    """Runs `samestep` in this process."""
+
+    # For tests that need a process of its own.
+    argv = (sys.executable, "-m", "samestep")
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *arguments):
+        self._capsys.readouterr()
+        status = app.run([str(argument) for argument in arguments])
+        return Outcome(status, *self._capsys.readouterr())
+
+    def text(self, *arguments):
+        """The Markdown of a command that succeeds, which must fit a model's context."""
+        outcome = self(*arguments)
+        assert outcome.status == 0, outcome.err
+        assert len(outcome.out) < 8000
+        return outcome.out
+
+    def json(self, name, *arguments, status=0):
+        """The JSON of a command, which must fit its published schema."""
+        outcome = self(name, "--json", *arguments)
+        assert outcome.status == status, outcome.err
+        document = json.loads(outcome.out, parse_constant=pytest.fail)
+        _validator(name if status != 2 else "error").validate(document)
+        return document
+
+    def error(self, *arguments):
+        """The message of a command that refuses its input."""
+        outcome = self(*arguments)
+        assert outcome.status == 2, outcome.out
+        return outcome.err
+
+
+@pytest.fixture
+def cli(capsys):
+    return Cli(capsys)

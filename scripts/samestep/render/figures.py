@@ -1,0 +1,73 @@
+"""The look that all plots share. Nothing here touches pyplot or leaves global state changed."""
+
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from samestep.render.html import data_uri
+from samestep.render.markdown import one_line
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+RUN, BASELINE = PALETTE[:2]
+BETTER, WORSE, NEUTRAL = "#009E73", "#D55E00", "#6B7280"
+
+_STYLE: dict[str, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#9CA3AF",
+    "axes.grid": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "font.size": 10,
+    "grid.color": "#E5E7EB",
+    "legend.frameon": False,
+    "lines.linewidth": 1.8,
+    # A run called `$lr_$` is a name, not a formula.
+    "text.parse_math": False,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A finished picture. `name` is safe as a file name; `caption` says how to read it."""
+
+    name: str
+    caption: str
+    png: bytes
+
+    @property
+    def uri(self) -> str:
+        return data_uri(self.png)
+
+
+def draw(paint: Callable[["Figure"], None], width: float = 8.0, height: float = 4.0) -> bytes:
+    """Call `paint` on a new figure of this size in inches, and return it as a PNG."""
+    from matplotlib import cycler, style
+    from matplotlib.figure import Figure
+
+    # "default" first, so that the user's matplotlibrc (TeX, a dark theme) has no say.
+    look = {**_STYLE, "axes.prop_cycle": cycler(color=PALETTE)}
+    with style.context(["default", look]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(width, height), layout="constrained")
+        paint(figure)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=140, metadata={"Software": None})
+    return picture.getvalue()
+
+
+def label(text: object, limit: int = 40) -> str:
+    """A name for a legend or an axis: one line, with both ends kept, since names differ there."""
+    line = one_line(text)
+    if len(line) > limit:
+        line = f"{line[: limit // 3]}…{line[limit // 3 + 1 - limit :]}"
+    # A legend drops labels that start with an underscore.
+    return f" {line}" if line.startswith("_") else line

@@ -125,11 +125,9 @@ def leave(receipt: Receipt) -> None:
         return
     # A result is worth more than its receipt: without one the hook only checks less.
     with contextlib.suppress(Exception):
-        folder = session_folder(os.environ[SESSION_VARIABLE])
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = open_session_folder(os.environ[SESSION_VARIABLE])
         name = f"{time.time_ns():020d}-{os.getpid()}.receipt"
         write_atomically(folder / name, json.dumps(_encode(receipt)).encode(), private=True)
-        _prune(folder)
 
 
 def load(session: str) -> list[Receipt]:
@@ -148,6 +146,17 @@ def session_folder(session: str) -> Path:
     plain = "".join(c for c in session[:64] if c.isascii() and (c.isalnum() or c == "-"))
     checksum = zlib.crc32(session.encode("utf-8", "replace"))
     return state_dir() / "sessions" / f"{plain}-{checksum:08x}"
+
+
+def open_session_folder(session: str) -> Path:
+    """Make a session's folder, for this user alone, and clear away what has grown old."""
+    folder = session_folder(session)
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    folder.touch()
+    with contextlib.suppress(OSError):  # another session may be pruning too
+        _prune(folder)
+    return folder
 
 
 def _prune(folder: Path) -> None:

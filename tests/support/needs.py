@@ -1,7 +1,9 @@
 """Things that a test may need and a fresh machine may lack."""
 
+import functools
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,29 @@ def program(*names):
         if found := shutil.which(name):
             return found
     return missing(f"{names[0]} is not installed")
+
+
+def npm_program(name):
+    """A program of the project's own npm install, never one of the user's."""
+    path = ROOT / "tests" / "node" / "node_modules" / ".bin" / name
+    return str(path) if path.exists() else missing(f"{name} needs `npm ci` in tests/node")
+
+
+def python39():
+    """A real Python 3.9, the oldest that the hook and the launcher run on."""
+    return _python39() or missing("Python 3.9 is not installed")
+
+
+@functools.cache
+def _python39():
+    # pyenv puts a `python3.9` on the path that fails unless that version is selected.
+    pyenv = Path.home().glob(".pyenv/versions/3.9.*/bin/python")
+    ask = "import sys; assert sys.version_info[:2] == (3, 9); print(sys.executable)"
+    for candidate in filter(None, [shutil.which("python3.9"), *pyenv]):
+        answer = subprocess.run([candidate, "-I", "-c", ask], capture_output=True, text=True)
+        if answer.returncode == 0:
+            return os.path.realpath(answer.stdout.strip())
+    return None
 
 
 def sample(relative):

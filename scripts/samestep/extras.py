@@ -1,9 +1,13 @@
 """Optional dependencies, which the launcher installs when a command first needs one."""
 
 import importlib
+from collections.abc import Callable
 from types import ModuleType
 
 from samestep.errors import SamestepError
+
+# Set by the launcher: makes the named extra importable, or raises SamestepError.
+provider: Callable[[str], None] | None = None
 
 
 class MissingExtraError(SamestepError):
@@ -21,4 +25,7 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(extra, purpose) from error
+        if provider is None:
+            raise MissingExtraError(extra, purpose) from error
+    provider(extra)
+    return importlib.import_module(module)

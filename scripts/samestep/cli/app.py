@@ -6,7 +6,6 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -14,10 +13,6 @@ import click
 from samestep import __version__
 from samestep.cli import commands
 from samestep.errors import SamestepError
-from samestep.extras import MissingExtraError
-
-# The launcher names a file here. We write a missing extra's name to it, and are run again.
-_EXTRA_REQUEST = "SAMESTEP_EXTRA_REQUEST"
 
 
 class _Commands(click.Group):
@@ -51,9 +46,6 @@ def run(arguments: Sequence[str]) -> int:
         click.echo("samestep: interrupted", err=True)
         return 130
     except SamestepError as error:
-        if isinstance(error, MissingExtraError) and os.environ.get(_EXTRA_REQUEST):
-            Path(os.environ[_EXTRA_REQUEST]).write_text(error.extra, encoding="utf-8")
-            return 2
         return _fail(arguments, error.code, str(error))
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""

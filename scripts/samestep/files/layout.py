@@ -28,16 +28,37 @@ class Layout:
     rows: list[list[str]]
 
 
-def find_layout(start: str, whole: bool = False) -> Layout | None:
-    """The layout of a table that begins with `start`, or is all of it. None for blank text."""
-    if not whole and "\n" in start:
+def find_layout(start: str) -> Layout | None:
+    """The layout of a table that begins with `start`. None for blank text."""
+    # The last line may be cut short, but in a table of one row it is all there is to go by.
+    if start.count("\n") > 1:
         start = start[: start.rindex("\n") + 1]
     declared = _SEPARATOR_LINE.match(start)
     delimiters = [declared[1]] if declared else [d for d in _DELIMITERS if d in start] or [","]
     if declared:
         start = start[declared.end() - 1 :]
     found = [fit for delimiter in delimiters if (fit := _fit(start, delimiter))]
+    # Spaces separate words too, so they count only between a header and nothing but numbers.
+    if not declared and (spaced := _fit(start, " ")) and _is_all_numbers(spaced[1]):
+        found.append(spaced)
     return max(found, key=lambda fit: fit[0])[1] if found else None
+
+
+def column_names(header: list[str]) -> list[str]:
+    """A name of its own for every column."""
+    names: dict[str, None] = {}
+    for at, cell in enumerate(header, 1):
+        name = cell or f"column {at}"
+        while name in names:
+            name = f"{name} ({at})"
+        names[name] = None
+    return list(names)
+
+
+def _is_all_numbers(layout: Layout) -> bool:
+    cells = [cell for row in layout.rows for cell in row if cell]
+    has_other_delimiter = any(mark in name for mark in _DELIMITERS for name in layout.header)
+    return bool(cells) and all(map(is_number, cells)) and not has_other_delimiter
 
 
 def is_filler(cells: list[str]) -> bool:

@@ -1,0 +1,199 @@
+"""The rows below a table's header, one at a time, with whatever has gone wrong among them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from samestep import wording
+from samestep.errors import SamestepError
+from samestep.files import limits
+from samestep.files.documents import torn_notice
+from samestep.files.layout import Layout, column_names, is_filler
+from samestep.files.numbers import is_number
+from samestep.notices import Notice
+
+# Decoded text has no NULs, so this line comes back as a row unless an open quote swallows it.
+_END = "\0"
+_EXPONENT = re.compile(r"[eE][-+]?[0-9]+$")
+
+
+class Body:
+    """`read` the lines below the header, then take `columns()`."""
+
+    def __init__(self, path: Path, layout: Layout, growing: bool) -> None:
+        self.path = path
+        self.repeats: list[int] = []
+        self.warnings: list[Notice] = []
+        self._layout = layout
+        self._growing = growing
+        # A resumed job may write its header again with other columns: each has its own rows.
+        self._parts: list[tuple[list[str], list[list[str]]]] = [(layout.header, [])]
+        self._long: list[int] = []
+        self._short: list[int] = []
+        self._notes: list[int] = []
+        self._last_line = "\n"
+
+    def __len__(self) -> int:
+        return sum(len(rows) for _, rows in self._parts)
+
+    def read(self, lines: Iterable[str]) -> None:
+        header, rows = self._parts[-1]
+        names = set(header) - {""}
+        for line, cells in self._records(lines):
+            if not names.isdisjoint(cells) and _is_header(cells, names):
+                if self._last_line.endswith("\n"):
+                    self.repeats.append(len(self))
+                    header, rows = cells, []
+                    self._parts.append((header, rows))
+            elif not self._last_line.endswith("\n") and self._is_torn(cells, header, rows):
+                self.warnings.append(torn_notice(self.path))
+            elif len(cells) == len(header) or self._mend(line, cells, header):
+                rows.append(cells)
+        self._report()
+
+    def columns(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        done = 0
+        for header, rows in self._parts:
+            for at, name in enumerate(column_names(header)):
+                column = found.setdefault(name, [])
+                column += [""] * (done - len(column)) + [row[at] for row in rows]
+            done += len(rows)
+            if len(found) > limits.MAX_COLUMNS:
+                raise limits.LimitError(self.path, f"has more than {limits.MAX_COLUMNS:,} columns")
+        return {name: column + [""] * (done - len(column)) for name, column in found.items()}
+
+    def _records(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each row that holds anything, with the number of its first line."""
+        delimiter = self._layout.delimiter
+        reader = csv.reader(self._watched(lines), delimiter=delimiter, skipinitialspace=True)
+        before = 0
+        try:
+            for row in reader:
+                line, spanned = self._layout.body_line + before + 1, reader.line_num - before
+                before = reader.line_num
+                if spanned > 1 and self._has_open_quote(row, line, spanned):
+                    self.warnings.append(torn_notice(self.path))
+                    continue
+                cells = list(map(str.strip, row))
+                if cells != [_END] and not is_filler(cells):
+                    yield line, cells
+        except csv.Error as error:
+            raise limits.too_long(self.path) from error
+
+    def _watched(self, lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            self._last_line = line
+            yield line
+        yield _END
+
+    def _has_open_quote(self, row: list[str], line: int, spanned: int) -> bool:
+        """Whether the file ends inside a quoted cell. One that swallows other rows is an error."""
+        unclosed = row[-1].endswith(_END)
+        # Tab-separated files are often written with no quoting, so a quotation can open a cell.
+        swallows = self._layout.delimiter == "\t" and any(
+            "\n" in cell and cell.count("\t") >= len(self._layout.header) - 1 for cell in row
+        )
+        if swallows or (unclosed and (spanned > 2 or self._last_line.endswith("\n"))):
+            raise SamestepError(
+                f"{self.path}: a quote that opens a cell on line {line} is not closed in that "
+                "row. Close it, or remove the row if it was cut short.",
+                "corrupt",
+            )
+        return unclosed
+
+    def _is_torn(self, cells: list[str], header: list[str], rows: list[list[str]]) -> bool:
+        if len(cells) < len(header):
+            return not self._short and not _is_note(cells)
+        if not self._growing or len(cells) > len(header) or self._last_line.endswith('"'):
+            return False
+        torn, doubts = judge_last_cell(cells[-1], [row[-1] for row in rows[-20:]], self.path)
+        self.warnings += doubts
+        return torn
+
+    def _mend(self, line: int, cells: list[str], header: list[str]) -> bool:
+        """Bring a row to the header's width, or refuse it."""
+        if any(cells[len(header) :]):
+            self._long.append(line)
+            return False
+        if len(header) > 1 and _is_note(cells):
+            if not cells[0].startswith(("#", "```")):
+                self._notes.append(line)
+            return False
+        if any(header[len(cells) :]):
+            self._short.append(line)
+        cells[:] = (cells + [""] * len(header))[: len(header)]
+        return True
+
+    def _report(self) -> None:
+        if len(self._long) > max(1, len(self) // 20) or (self._long and not len(self)):
+            raise SamestepError(
+                f"{self.path} has more cells than column names on line "
+                f"{wording.listing(self._long, 4)}. Either numbers such as 1,000 or 0,5 lack "
+                "quotes, or columns were added on the way. Quote them, or put a new header line "
+                "above those rows.",
+                "corrupt",
+            )
+        for lines, what in (
+            (self._long, "with more cells than the header, which was skipped"),
+            (self._notes, "of text among the rows, which was skipped"),
+            (self._short, "with fewer cells than the header, which was read from the left"),
+        ):
+            if lines:
+                where = wording.listing(lines, 4)
+                message = (
+                    f"{self.path} has {wording.count(len(lines), 'line')} {what} (at {where})."
+                )
+                self.warnings.append(Notice("corrupt", message))
+
+
+def _is_header(cells: list[str], names: set[str]) -> bool:
+    filled = set(cells) - {""}
+    if filled == names:
+        return True
+    shared = len(names & filled)
+    return shared >= 2 and 2 * shared >= len(filled) and not any(map(is_number, cells))
+
+
+def _is_note(cells: list[str]) -> bool:
+    return cells[0].startswith("#") or (len(cells) == 1 and not is_number(cells[0]))
+
+
+def judge_last_cell(cell: str, above: Sequence[str], path: Path) -> tuple[bool, list[Notice]]:
+    """Whether a file's last cell, which no line break follows, was cut short.
+
+    Editors save whole files that way too, so it is judged by the cells above it. One that is kept
+    although it could be the start of a longer number comes with a warning.
+    """
+    numbers = [text for text in above if is_number(text)]
+    if not cell:
+        return bool(above) and all(above), []
+    if not numbers:
+        return False, []
+    if not is_number(cell) or _looks_cut(cell, numbers):
+        return True, []
+    if len(cell) >= len(numbers[-1]) or _EXPONENT.search(cell):
+        return False, []
+    doubt = (
+        f"{path} ends in {cell} with no line break. That was read as a whole number, but it may "
+        "lack digits if the file is still being written."
+    )
+    return False, [Notice("torn-record", doubt)]
+
+
+def _looks_cut(cell: str, above: list[str]) -> bool:
+    exponent, exponent_above = _EXPONENT.search(cell), _EXPONENT.search(above[-1])
+    if exponent:
+        return exponent[0].endswith(("-0", "+0"))
+    if exponent_above and cell[0] != "0":
+        return True
+    if cell.endswith((".", ",")):
+        return True
+    if all(text.isdecimal() and len(text) < 20 for text in [*above, cell]):
+        counts_up = above == sorted(above, key=int)
+        return counts_up and len(cell) < len(above[-1])
+    usual = sorted(map(len, above))[len(above) // 4]
+    # Writers that drop trailing zeros make one number in ten a digit shorter.
+    keeps_zeros = any(text.endswith("0") and not text.endswith(".0") for text in above)
+    return len(cell) < usual - (0 if keeps_zeros else 1)

@@ -1,0 +1,191 @@
+"""Join the files of a run into one log: resumes, rewinds, and the parent of a fork."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from samestep.notices import Notice
+from samestep.progress import progress
+from samestep.sources.base import Points, RawLog, Request
+from samestep.sources.columns import Columns, Keys, damage_notices, still_holds
+from samestep.sources.wandb_files.facts import Facts, axis_of
+from samestep.sources.wandb_files.run_file import STEP_KEY, WALL_KEY, RunFile, read_file
+
+# The files of the run with this id that lie nearby, oldest first.
+Neighbours = Callable[[str], list[Path]]
+
+
+def read_run(paths: list[Path], neighbours: Neighbours, request: Request) -> RawLog:
+    with progress("Reading W&B run files", None, "B") as advance:
+        reader = _Reader(request, advance)
+        log = reader.read_on(paths, request.cursor) if request.cursor else None
+        return log or reader.read_all(paths, neighbours)
+
+
+class _Reader:
+    def __init__(self, request: Request, advance: Callable[[int], None]) -> None:
+        self._request, self._advance = request, advance
+        self._axis_keys = {STEP_KEY, WALL_KEY}
+        self._keys = Keys(self._wants)
+
+    def _wants(self, key: str) -> bool:
+        return key in self._axis_keys or self._request.wants(key)
+
+    def _read(self, path: Path, **where: int) -> RunFile:
+        return read_file(path, self._keys, self._advance, self._request.wanted is not None, **where)
+
+    def read_all(self, paths: list[Path], neighbours: Neighbours) -> RawLog:
+        own = [self._read(path) for path in paths]
+        files, warnings = self._lineage(own, neighbours)
+        axes = {name: axis for file in files for name, axis in file.facts.axes.items()}
+        if not all(map(self._wants, filter(None, axes.values()))):
+            # The request would have had an axis skipped, which only the file could tell us.
+            self._axis_keys |= set(axes.values())
+            self._keys = Keys(self._wants)
+            return self.read_all(paths, neighbours)
+        firsts = np.cumsum([0, *(file.records for file in files)]).tolist()
+        log = self._log(files, firsts, axes)
+        filled = [at for at, file in zip(firsts, files, strict=False) if file.points.size]
+        log.sessions = [float(first) for first in filled[1:]]
+        for file in own:
+            log.config |= file.facts.config
+        last = own[-1]
+        log.status, log.updated = last.facts.status(last.modified), last.facts.updated
+        log.started = own[0].facts.started
+        log.runtime = sum(_runtime(file.facts) for file in own) or None
+        log.gpus = last.facts.gpus or _gpus_in_metadata(last.path)
+        log.warnings = damage_notices({file.path: file.damage for file in files}) + warnings
+        log.warnings += _no_exit(last) if log.status == "unknown" else []
+        log.cursor = {
+            "runs": {str(file.path): file.mark for file in own},
+            "records": firsts[-1],
+            "axes": axes,
+            "ended": last.facts.ending is not None,
+            **{name: getattr(log, name) for name in ("started", "updated", "runtime", "gpus")},
+        }
+        return log
+
+    def read_on(self, paths: list[Path], cursor: Mapping[str, Any]) -> RawLog | None:
+        """The rows that a live run has added, or None if anything else has happened."""
+        marks = cursor.get("runs", {})
+        if list(marks) != list(map(str, paths)) or cursor["ended"]:
+            return None
+        if not all(still_holds(path, marks[str(path)]) for path in paths):
+            return None
+        self._axis_keys |= set(cursor["axes"].values())
+        *earlier, last = [self._read(path, offset=marks[str(path)][0]) for path in paths]
+        if any(file.records for file in earlier) or last.has_settings or last.damage:
+            return None
+        last.facts.saw_time(cursor["updated"] or 0.0)
+        log = self._log([last], [cursor["records"]], cursor["axes"])
+        log.continued, log.status = True, last.facts.status(last.modified)
+        log.started, log.updated, log.gpus = cursor["started"], last.facts.updated, cursor["gpus"]
+        if log.updated and cursor["updated"]:
+            log.runtime = (cursor["runtime"] or 0.0) + log.updated - cursor["updated"]
+        log.warnings = _no_exit(last) if log.status == "unknown" else []
+        log.cursor = dict(cursor) | {
+            "runs": marks | {str(last.path): last.mark},
+            "records": cursor["records"] + last.records,
+            "updated": log.updated,
+            "runtime": log.runtime,
+        }
+        # What follows an ending is read afresh, so that the cursor need not remember it.
+        return None if last.facts.ending else log
+
+    def _lineage(
+        self, own: list[RunFile], neighbours: Neighbours
+    ) -> tuple[list[RunFile], list[Notice]]:
+        """The files whose rows make up the history, each cut where a later one branches off."""
+        files, warnings = list(own), []
+        while (branch := files[0].facts.branch) is not None:
+            seen = {file.path for file in files}
+            paths = [path for path in neighbours(branch[0]) if path not in seen]
+            started = files[0].facts.started or 0.0
+            parents = [f for f in map(self._read, paths) if (f.facts.started or 0.0) <= started]
+            if not parents:
+                warnings.append(_incomplete(files[0].path, *branch))
+                break
+            files = parents + files
+        for index, file in enumerate(files):
+            if file.facts.branch is not None:
+                for earlier in files[:index]:
+                    earlier.points = earlier.points.take(
+                        earlier.points.step <= file.facts.branch[1]
+                    )
+                if index and file.facts.branch[0] == file.facts.id:
+                    warnings.append(_rewound(file.path, file.facts.branch[1]))
+        return files, warnings
+
+    def _log(self, files: list[RunFile], firsts: list[int], axes: dict[str, str]) -> RawLog:
+        joined = Columns.join(
+            file.points._replace(order=file.points.order + first)
+            for file, first in zip(files, firsts, strict=False)
+        )
+        points = {
+            key: _without_unknown_axes(found)
+            for key, found in joined.by_key(self._keys.names).items()
+        }
+        own_axes = {key: axis_of(axes, key) for key in points}
+        return RawLog(
+            points,
+            step_may_count_calls=True,
+            axis_of={k: axis for k, axis in own_axes.items() if axis not in ("", k, STEP_KEY)},
+        )
+
+
+def _without_unknown_axes(points: Points) -> Points:
+    step, wall = (
+        None if axis is None or np.isnan(axis).all() else axis
+        for axis in (points.step, points.wall)
+    )
+    return Points(points.value, points.order, step, wall)
+
+
+def _runtime(facts: Facts) -> float:
+    """One session's seconds. An online resume counts the earlier sessions into its exit record."""
+    elapsed = (facts.updated or 0.0) - (facts.started or np.inf)
+    return facts.runtime or max(elapsed, 0.0)
+
+
+def _gpus_in_metadata(path: Path) -> int | None:
+    """Older clients keep the machine's description beside the run file."""
+    with suppress(OSError, ValueError, RecursionError, TypeError, KeyError):
+        return int(
+            json.loads((path.parent / "files/wandb-metadata.json").read_bytes())["gpu_count"]
+        )
+    return None
+
+
+def _no_exit(file: RunFile) -> list[Notice]:
+    if file.facts.ending is not None:
+        return []
+    stopped = ""
+    with suppress(OverflowError, ValueError, OSError, TypeError):
+        stopped = (
+            f" at {datetime.fromtimestamp(file.facts.updated or np.nan, UTC):%Y-%m-%d %H:%M} UTC"
+        )
+    message = (
+        f"{file.path} stops{stopped} with no exit record: the process was killed, or this is a "
+        "copy made while it ran. Its last rows may be missing."
+    )
+    return [Notice("no-exit", message)]
+
+
+def _incomplete(path: Path, parent: str, step: float) -> Notice:
+    return Notice(
+        "incomplete",
+        f"{path} continues run {parent} from step {step:.0f}, and the rows up to there are not in "
+        "it. Put that run's folder beside this one, or read the run from W&B's server.",
+    )
+
+
+def _rewound(path: Path, step: float) -> Notice:
+    return Notice(
+        "restart",
+        f"{path} rewinds the run to step {step:.0f}. What was logged beyond it before is left out.",
+    )

@@ -1,0 +1,185 @@
+"""Read one `.wandb` file: whole, at a glance for a listing, or for its console output."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from samestep.errors import SamestepError
+from samestep.model import Floats
+from samestep.sources import wire
+from samestep.sources.columns import Columns, Keys, bookmark, open_log
+from samestep.sources.wandb_files import facts, items
+from samestep.sources.wandb_files.facts import Facts
+from samestep.sources.wandb_files.records import BLOCK, MAGIC, START, VERSIONS, Records
+
+STEP_KEY, WALL_KEY, SYSTEM = "_step", "_timestamp", "system/"
+_HISTORY_ITEM, _HISTORY_STEP, _STATS_TIME, _STATS_ITEM = 1, 2, 2, 3
+
+
+@dataclass
+class RunFile:
+    """What a file holds. The `order` of a point is the number of its record."""
+
+    path: Path
+    facts: Facts = field(default_factory=Facts)
+    points: Columns = field(init=False)
+    mark: list[int] = field(init=False)
+    modified: float = 0.0
+    records: int = 0
+    has_settings: bool = False
+    damage: list[int] = field(default_factory=list)
+
+
+def _open(path: Path) -> BinaryIO:
+    file = open_log(path)
+    head = file.read(START)
+    # A writer that has not yet filled its first block may have written nothing at all.
+    if MAGIC.startswith(head) or (head[:-1] == MAGIC and head[-1] in VERSIONS):
+        return file
+    file.close()
+    if head[:-1] == MAGIC:
+        raise SamestepError(
+            f"{path} is in version {head[-1]} of W&B's file format, which is newer than this "
+            "samestep. Upgrade samestep, or sync the run and give it as wandb:ENTITY/PROJECT/ID."
+        )
+    raise SamestepError(
+        f"{path} does not begin like a W&B run file. If it came from Git LFS, an archive or an "
+        "interrupted download, fetch or unpack the real file."
+    )
+
+
+def read_file(
+    path: Path, keys: Keys, advance: Callable[[int], None], system: bool, offset: int = START
+) -> RunFile:
+    """Read from `offset` on; with `system`, the machine's statistics as well."""
+    found, parts = RunFile(path), []
+    with _open(path) as file:
+        records = Records(file, offset)
+        for batch in records:
+            try:
+                parts += _decode(batch, keys, system, found)
+            except wire.WireError:
+                for record in batch:
+                    try:
+                        parts += _decode([record], keys, system, found)
+                    except wire.WireError:
+                        found.damage.append(offset)
+            advance(records.offset - offset)
+            offset = records.offset
+        found.modified = os.fstat(file.fileno()).st_mtime
+        found.mark = bookmark(file, records.offset)
+    found.points = Columns.join(parts)
+    found.damage += records.damage
+    return found
+
+
+def _split(batch: list[bytes]) -> tuple[wire.Octets, wire.Fields]:
+    sizes = np.fromiter(map(len, batch), np.intp, len(batch))
+    buffer, ends = wire.padded(b"".join(batch)), np.cumsum(sizes)
+    return buffer, wire.split(buffer, ends - sizes, ends)
+
+
+def _of_kinds(batch: list[bytes], fields: wire.Fields, *kinds: int) -> list[wire.Message]:
+    numbers = np.concatenate([fields.only(kind).message for kind in kinds])
+    return [wire.Message(batch[number]) for number in sorted(numbers.tolist())]
+
+
+def _decode(batch: list[bytes], keys: Keys, system: bool, found: RunFile) -> list[Columns]:
+    buffer, fields = _split(batch)
+    parts = [_history(buffer, fields.only(facts.HISTORY), keys, found.facts)]
+    stats = fields.only(facts.STATS)
+    if system and len(stats.message):
+        parts.append(_statistics(buffer, stats, keys))
+    settings = _of_kinds(batch, fields, *facts.SETTINGS)
+    latest_stats = [wire.Message(batch[stats.message.max()])] if len(stats.message) else []
+    for record in settings + latest_stats + _of_kinds(batch, fields, *facts.ENDINGS):
+        found.facts.learn(record)
+    found.has_settings |= bool(settings)
+    first, found.records = found.records, found.records + len(batch)
+    return [part._replace(order=part.order + first) for part in parts]
+
+
+def _in_order(records: wire.Fields) -> wire.Fields:
+    index = np.argsort(records.message, kind="stable")
+    return wire.Fields._make(column.take(index) for column in records)
+
+
+def _history(buffer: wire.Octets, rows: wire.Fields, keys: Keys, known: Facts) -> Columns:
+    rows = _in_order(rows)
+    fields = wire.split(buffer, rows.value, rows.end)
+    row, key, value = items.decode(buffer, fields.only(_HISTORY_ITEM), keys)
+    step, wall = np.full((2, len(rows.message)), np.nan)
+    counters = fields.only(_HISTORY_STEP)
+    counted = wire.split(buffer, counters.value, counters.end).only(1, wire.VARINT)
+    step[counters.message] = 0
+    step[counters.message[counted.message]] = counted.value
+    is_step, is_wall = key == keys.number(STEP_KEY), key == keys.number(WALL_KEY)
+    step[row[is_step]], wall[row[is_wall]] = value[is_step], value[is_wall]
+    known.saw_time(float(np.fmax.reduce(wall, initial=0)))
+    metric = np.flatnonzero(~(is_step | is_wall))
+    return _columns(rows, items.Items(row[metric], key[metric], value[metric]), step, wall)
+
+
+def _statistics(buffer: wire.Octets, rows: wire.Fields, keys: Keys) -> Columns:
+    rows = _in_order(rows)
+    fields = wire.split(buffer, rows.value, rows.end)
+    step, wall = np.full((2, len(rows.message)), np.nan)
+    times = fields.only(_STATS_TIME)
+    spans = zip(times.value.tolist(), times.end.tolist(), strict=True)
+    wall[times.message] = [facts.seconds(wire.Message(buffer.data[a:b])) for a, b in spans]
+    return _columns(rows, items.decode(buffer, fields.only(_STATS_ITEM), keys, SYSTEM), step, wall)
+
+
+def _columns(rows: wire.Fields, found: items.Items, step: Floats, wall: Floats) -> Columns:
+    order = rows.message.astype(np.float64)
+    by_row = (column.take(found.record) for column in (order, step, wall))
+    return Columns(found.key, found.value, *by_row)
+
+
+def glance(path: Path) -> RunFile:
+    """The facts that lie in the file's first and last blocks."""
+    found = RunFile(path)
+    keys = Keys(lambda key: key in (STEP_KEY, WALL_KEY))
+    with _open(path) as file, suppress(wire.WireError):
+        size, found.modified = file.seek(0, os.SEEK_END), os.fstat(file.fileno()).st_mtime
+        head = Records(file, window=BLOCK)
+        for batch in head:
+            _decode(batch, keys, False, found)
+            if found.facts.id or head.offset > 32 * BLOCK:
+                break
+        # An exit record is followed by a little more: the summary, files, the last console lines.
+        for batch in Records(file, max(head.offset, (size // BLOCK - 2) * BLOCK)):
+            _decode(batch, keys, False, found)
+    return found
+
+
+def console_lines(path: Path) -> Iterator[str]:
+    """What the run printed. Of a line that was drawn over, as by a progress bar, the last state."""
+    pending: dict[int, str] = {}
+    with _open(path) as file:
+        for batch in Records(file):
+            with suppress(wire.WireError):
+                kinds = (facts.OUTPUT, facts.OUTPUT_RAW, facts.OUTPUT_LOGGER)
+                for record in _of_kinds(batch, _split(batch)[1], *kinds):
+                    stream, text = _printed(record)
+                    *lines, rest = (pending.get(stream, "") + text).split("\n")
+                    pending[stream] = _as_shown(rest) + "\r" * rest.endswith("\r")
+                    yield from map(_as_shown, lines)
+    yield from filter(None, map(_as_shown, pending.values()))
+
+
+def _printed(record: wire.Message) -> tuple[int, str]:
+    if record.has(facts.OUTPUT_LOGGER):
+        return -1, re.sub(r"\n?\Z", "\n", record.child(facts.OUTPUT_LOGGER).text(1), count=1)
+    output = record.child(facts.OUTPUT if record.has(facts.OUTPUT) else facts.OUTPUT_RAW)
+    return output.integer(1), output.text(3)
+
+
+def _as_shown(line: str) -> str:
+    return line.rstrip("\r").rpartition("\r")[2]

@@ -1,0 +1,124 @@
+"""A stand-in for W&B's hosted service, which answers the real `wandb` client's queries."""
+
+import base64
+import json
+import re
+import time
+from dataclasses import dataclass, field
+
+from support.loopback import Reply
+
+KEY = "0123456789abcdef" * 2 + "01234567"
+ENTITY, PROJECT = "team", "demo"
+
+
+@dataclass
+class HostedRun:
+    """`rows` hold `_step`. `private` is the `_wandb` entry of the config."""
+
+    id: str
+    rows: list
+    name: str | None = None
+    state: str = "finished"
+    group: str | None = None
+    config: dict = field(default_factory=dict)
+    private: dict = field(default_factory=dict)
+    metadata: dict | None = None
+    # What the service claims to hold, if not the truth.
+    line_count: int | None = None
+
+    def keys(self):
+        return {"lastStep": self.rows[-1]["_step"]} if self.rows else None
+
+    def node(self, query):
+        node = {
+            "id": f"storage-{self.id}",
+            "projectId": "1",
+            "name": self.id,
+            "displayName": self.name or self.id,
+            "state": self.state,
+            "group": self.group,
+            "createdAt": "2026-01-01T00:00:00",
+            "heartbeatAt": "2026-01-01T01:00:00",
+            "historyLineCount": len(self.rows) if self.line_count is None else self.line_count,
+        }
+        if "summaryMetrics" not in query:
+            return node
+        config = self.config | {"_wandb": self.private}
+        return node | {
+            "config": json.dumps({key: {"value": value} for key, value in config.items()}),
+            "summaryMetrics": json.dumps(self.rows[-1] if self.rows else {}),
+            "systemMetrics": "{}",
+            "historyKeys": self.keys(),
+        }
+
+
+class Service:
+    """Pass to `loopback.serving`. `fault(operation, variables)` may return a reply of its own."""
+
+    def __init__(self, runs=(), delay=0.0):
+        self.runs = {run.id: run for run in runs}
+        self.delay = delay
+        self.fault = lambda operation, variables: None
+        # Like the real service, it samples a page that would hold more rows than this.
+        self.most_rows = 10_000
+        self.asked = []
+
+    def add(self, run):
+        self.runs[run.id] = run
+        return run
+
+    def __call__(self, call):
+        time.sleep(self.delay)
+        if call.path.startswith("/files/"):
+            return self.runs[call.path.split("/")[2]].metadata
+        query, variables = call.fields.get("query", ""), call.fields.get("variables") or {}
+        operation = next(iter(re.findall(r"query\s+(\w+)", query)), "Viewer")
+        self.asked.append(operation)
+        if reply := self.fault(operation, variables):
+            return reply
+        login = base64.b64encode(f"api:{KEY}".encode()).decode()
+        if call.headers.get("authorization") != f"Basic {login}":
+            return Reply({"errors": [{"message": "user is not logged in"}]}, 401)
+        if operation in ("Viewer", "GetViewer", "GetDefaultEntity"):
+            return {"data": {"viewer": {"id": "1", "entity": ENTITY, "username": "user"}}}
+        if "project" not in variables:
+            return {"data": {}}
+        if (variables["entity"], variables["project"]) != (ENTITY, PROJECT):
+            return {"data": {"project": None}}
+        if operation == "Runs":
+            return {"data": {"project": self._listing(query, variables)}}
+        run = self.runs.get(next(filter(None, map(variables.get, ("name", "run", "runName")))))
+        found = run and self._of_run(run, operation, query, variables, call.headers["host"])
+        return {"data": {"project": {"run": found}}}
+
+    def _listing(self, query, variables):
+        choices = json.loads(variables.get("filters") or "{}").get("$or")
+        runs = [
+            run
+            for run in self.runs.values()
+            if not choices or {"name": run.id} in choices or {"display_name": run.name} in choices
+        ]
+        start = int(variables.get("cursor") or 0)
+        end = min(start + variables["perPage"], len(runs))
+        edges = [{"node": runs[i].node(query), "cursor": str(i + 1)} for i in range(start, end)]
+        page = {"hasNextPage": end < len(runs), "endCursor": str(end)}
+        return {"runCount": len(runs), "runs": {"edges": edges, "pageInfo": page}}
+
+    def _of_run(self, run, operation, query, variables, host):
+        if operation == "RunHistoryKeys":
+            return {"historyKeys": run.keys()}
+        if operation == "RunParquetHistory":
+            return {"parquetHistory": {"parquetUrls": [], "liveData": []}}
+        if operation == "HistoryPage":
+            steps = range(variables["minStep"], variables["maxStep"])
+            rows = [row for row in run.rows if row["_step"] in steps]
+            every = -(-len(rows) // min(variables["pageSize"], self.most_rows)) or 1
+            return {"history": [json.dumps(row) for row in rows[::every]]}
+        if operation == "RunFiles":
+            size, url = len(json.dumps(run.metadata)), f"http://{host}/files/{run.id}"
+            file = {"id": "1", "name": "wandb-metadata.json", "url": url, "sizeBytes": size}
+            edges = [{"node": file, "cursor": "1"}] if run.metadata else []
+            page = {"hasNextPage": False, "endCursor": "1"}
+            return {"fileCount": len(edges), "files": {"edges": edges, "pageInfo": page}}
+        return run.node(query)

@@ -1,0 +1,1 @@
+"""samestep beside other readers of the same files: `python -m benchmarks.speed`."""

@@ -1,0 +1,1 @@
+"""Evaluation outputs: read them, check that they can be compared, and compare them."""

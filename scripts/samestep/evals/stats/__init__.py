@@ -1,0 +1,1 @@
+"""Statistics on arrays. Nothing here knows about files, formats or wording."""

@@ -47,6 +47,10 @@ class Cells(Sequence[str]):
         values = self._column.to_pylist()
         return iter(values) if self._is_text and None not in values else map(_as_text, values)
 
+    def __arrow_array__(self, type: Any = None) -> Any:
+        """Lets `pyarrow.array` take the column as it is."""
+        return self._column if type is None else self._column.cast(type)
+
     @property
     def _is_text(self) -> bool:
         return str(self._column.type) in ("string", "large_string")

@@ -1,6 +1,7 @@
 """YAML, JSON and JSON Lines as plain data. Nothing in a file is ever run."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from samestep.files.text import line_blocks, read_text
 from samestep.notices import Notice
 
 _DECODER = json.JSONDecoder(strict=False)
+_SPACE = re.compile(r"\s*")
+_BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 def read_yaml(path: Path) -> Any:
@@ -31,10 +34,64 @@ def read_json(path: Path) -> Any:
     try:
         return parse_json(text, path)
     except ValueError as error:
-        raise SamestepError(
-            f"{path} is not valid JSON: {error}. If it is being written, try again in a moment.",
-            "corrupt",
-        ) from error
+        raise _not_json(path, error) from error
+
+
+def read_json_values(path: Path) -> tuple[list[Any], list[Notice]]:
+    """The JSON values that follow one another in a file, of which most files have one.
+
+    A file that breaks off is read up to its last whole record, with a warning.
+    """
+    text = read_text(path).strip()
+    values: list[Any] = []
+    warnings = []
+    at = 0
+    try:
+        while at < len(text):
+            try:
+                value, end = _DECODER.raw_decode(text, at)
+            except ValueError:
+                whole = _closed_early(text[at:])
+                if whole is None or not (whole or values):
+                    raise
+                values += [_DECODER.decode(whole)] if whole else []
+                warnings.append(torn_notice(path))
+                break
+            values.append(value)
+            at = _SPACE.match(text, end).end()  # type: ignore[union-attr]
+    except ValueError as error:
+        raise _not_json(path, error) from error
+    except RecursionError:
+        raise limits.too_deep(path) from None
+    for value in values:
+        _check_nesting(value, path)
+    return values, warnings
+
+
+def _closed_early(text: str) -> str | None:
+    """Unfinished JSON, ended after a list's last whole record. None if it is not unfinished."""
+    closers: list[str] = []
+    end, ending = 0, ""
+    for token in _BRACKET_OR_STRING.finditer(text):
+        if token[0] in ("{", "["):
+            closers.append("}" if token[0] == "{" else "]")
+        elif token[0] in ("}", "]"):
+            if len(closers) < 2:
+                return None
+            closers.pop()
+            # Only the outermost list has records; a deeper one is inside a record.
+            if closers[-1] == "]" and closers.index("]") == len(closers) - 1:
+                end, ending = token.end(), "".join(reversed(closers))
+        if len(closers) > limits.MAX_NESTING:
+            raise RecursionError
+    return text[:end] + ending if text.startswith(("{", "[")) else None
+
+
+def _not_json(path: Path, error: ValueError) -> SamestepError:
+    return SamestepError(
+        f"{path} is not valid JSON: {error}. If it is being written, try again in a moment.",
+        "corrupt",
+    )
 
 
 def parse_json(text: str, path: Path | str) -> Any:

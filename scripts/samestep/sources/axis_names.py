@@ -1,5 +1,6 @@
 """The names under which people log training progress."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -62,13 +63,15 @@ _NAMES: dict[Axis, tuple[str, ...]] = {
 _RANK = {name: (axis, rank) for axis, names in _NAMES.items() for rank, name in enumerate(names)}
 
 
-def _plain(key: str) -> str:
+@functools.lru_cache(maxsize=4096)
+def plain(key: str) -> str:
+    """A key as names are compared."""
     return re.sub(r"[\W_]+", "_", key.lower()).strip("_")
 
 
 def axis_named(key: str) -> Axis | None:
     """The axis that a key of this name usually holds."""
-    entry = _RANK.get(_plain(key))
+    entry = _RANK.get(plain(key))
     return entry[0] if entry else None
 
 
@@ -76,7 +79,7 @@ def axis_candidates(keys: Iterable[str], axis: Axis) -> list[str]:
     """The keys that may hold `axis`, likeliest first."""
     found = [key for key in keys if axis_named(key) == axis]
     # `_step` is the tracker's counter, so a plain `step` beside it is the better one.
-    return sorted(found, key=lambda key: (key == "_step", _RANK[_plain(key)][1]))
+    return sorted(found, key=lambda key: (key == "_step", _RANK[plain(key)][1]))
 
 
 def find_axes(keys: Iterable[str]) -> dict[Axis, str]:

@@ -1,0 +1,160 @@
+"""The runs in one file."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from samestep.model import Floats, Status
+from samestep.sources.axis_names import axis_named, plain
+from samestep.sources.base import Points, RawLog, Request
+from samestep.sources.logs import exports, frameworks, names, scores, splitting
+from samestep.sources.logs.formats import Format, recognise
+from samestep.sources.logs.sheet import Sheet
+
+SCORES = Format("scores", epoch_base=1)
+# Seconds since 1970 are above this, and milliseconds above a hundred times as much.
+_DATE = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One run. `sheet()` gives its rows with every metric under a key of its own."""
+
+    format: Format
+    sheet: Callable[[], Sheet]
+    # Empty when the file does not name the run.
+    name: str = ""
+    id: str = ""
+    group: str | None = None
+    status: Status = "unknown"
+
+
+def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
+    """Empty when the rows are neither placed in training nor a single set of scores."""
+    if exports.is_wandb(sheet):
+        return [
+            Entry(Format("wandb-csv"), _given(own), run, run)
+            for run, own in exports.wandb_runs(sheet, path).items()
+            if own.progress is not None
+        ]
+    if exports.is_tensorboard(sheet):
+        run, _ = exports.tensorboard_names(path) or ("", "")
+        known = Format(f"tensorboard-{'csv' if sheet.kind == 'csv' else 'json'}")
+        return [Entry(known, _given(exports.tensorboard(sheet, path)), run, run)]
+    if not sheet.numbers:
+        return []
+    known = recognise(sheet, path)
+    if known.source != sheet.kind or known.axes:
+        status = frameworks.trainer_status(sheet) if sheet.kind == "hf-trainer" else "unknown"
+        if sheet.kind != "csv" or not splitting.may_hold_several_runs(sheet):
+            return [Entry(known, lambda: known.adapt(sheet), status=status)]
+    return _plain_entries(scores.positions_from_names(sheet), path, known)
+
+
+def _given(sheet: Sheet) -> Callable[[], Sheet]:
+    return lambda: sheet
+
+
+def _plain_entries(sheet: Sheet, path: Path, known: Format) -> list[Entry]:
+    parts, columns = splitting.split_runs(sheet)
+
+    def rows_of(part: splitting.Part) -> Sheet:
+        own = _with_settings(sheet.take(part.rows) if len(parts) > 1 else sheet)
+        own = exports.warn_if_sampled_history(own.without(*columns), path)
+        return known.adapt(splitting.tidy(own, path))
+
+    def scores_of(part: splitting.Part) -> Sheet:
+        return scores.final_scores(rows_of(part), path)
+
+    longest = rows_of(max(parts, key=lambda part: len(part.rows)))
+    if all(map(axis_named, longest.numbers)):
+        return []
+    if _holds_scores(longest, path):
+        kind, read = SCORES, scores_of
+    elif _advances(longest):
+        kind, read = known, rows_of
+    else:
+        return []
+    return [
+        Entry(kind, functools.partial(read, part), part.name, part.id, part.group) for part in parts
+    ]
+
+
+def _holds_scores(sheet: Sheet, path: Path) -> bool:
+    """A log that has only its first row so far is still a history."""
+    if not scores.is_single(sheet):
+        return False
+    if sheet.progress is None or sheet.progress[0] not in ("step", "epoch"):
+        return True
+    positions = sheet.numbers[sheet.progress[1]].values
+    is_summary = bool(sheet.about) if sheet.kind == "json" else names.stem(path).startswith("eval")
+    return bool((positions == positions[0]).all()) and is_summary
+
+
+def _advances(sheet: Sheet) -> bool:
+    """A `time` or `tokens` column may as well be the duration or length of each row."""
+    if sheet.progress is None or sheet.progress[0] in ("step", "epoch"):
+        return sheet.progress is not None
+    changes = np.diff(sheet.numbers[sheet.progress[1]].values)
+    return bool((changes > 0).any() and (changes < 0).sum() <= (changes > 0).sum() / 10)
+
+
+def _with_settings(sheet: Sheet) -> Sheet:
+    """Seeds and the like are often written into every row."""
+    config: dict[str, Any] = {}
+    for key, labels in sheet.labels.items():
+        if plain(key) in names.REPLICA_COLUMNS and len(used := labels.used()) == 1:
+            config[key] = int(used[0]) if used[0].isdecimal() and len(used[0]) < 20 else used[0]
+    return replace(sheet, config=sheet.config | config)
+
+
+def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
+    """The rows as every reader hands them over."""
+    config = dict(sheet.config)
+    for key, column in sheet.numbers.items():
+        first = float(column.values[0])
+        if names.SETTING.fullmatch(plain(key)) and (column.values == first).all():
+            config[key] = int(first) if first.is_integer() else first
+            sheet = sheet.without(key)
+    wall_key, wall = _wall(sheet)
+    is_download = known.source.startswith("tensorboard")
+    step_key = names.first_named(sheet.numbers, "step") if is_download else "_step"
+    step = sheet.dense(step_key) if step_key in sheet.numbers else None
+    sheet = sheet.without(wall_key, step_key)
+    axes = known.axis_keys(sheet.numbers)
+    epochs = sheet.numbers.get(names.first_named(sheet.numbers, "epoch") or "")
+    return RawLog(
+        {
+            key: Points(
+                column.values.copy(),
+                column.rows.astype(np.float64),
+                None if step is None else step[column.rows],
+                None if wall is None else wall[column.rows],
+            )
+            for key, column in sheet.numbers.items()
+            if request.wants(key) or axis_named(key)
+        },
+        step_may_count_calls=step is not None and not is_download,
+        axes=axes,
+        epoch_base=known.base(None if epochs is None else float(epochs.values[0])),
+        sessions=[float(row) for row in sheet.sessions],
+        config=config,
+        started=None if wall is None else float(wall[0]),
+        warnings=list(sheet.warnings),
+        guesses=list(sheet.guesses),
+    )
+
+
+def _wall(sheet: Sheet) -> tuple[str | None, Floats | None]:
+    """The key that dates the rows, and their Unix seconds if it dates them all."""
+    key = names.first_named(sheet.numbers, *names.WALL_COLUMNS)
+    wall = sheet.dense(key)
+    if key is None or not (np.isfinite(wall) & (wall > _DATE)).all():
+        return key, None
+    while wall[0] > 100 * _DATE:
+        wall /= 1000
+    return key, wall

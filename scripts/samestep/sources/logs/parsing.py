@@ -1,0 +1,152 @@
+"""From a file to its rows, telling tables, JSON Lines and JSON documents apart by content."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from samestep import wording
+from samestep.files import columnar, limits
+from samestep.files.documents import JsonLines, parse_json, read_json_values
+from samestep.files.layout import column_names
+from samestep.files.numbers import is_number, parse_number
+from samestep.files.tables import Table, peek_table, read_table
+from samestep.files.text import head
+from samestep.notices import Notice
+from samestep.sources.axis_names import plain
+from samestep.sources.logs import shapes
+from samestep.sources.logs.names import LABEL_COLUMNS
+from samestep.sources.logs.sheet import Column, Labels, Sheet, from_records
+
+Container = Literal["csv", "jsonl", "json", "parquet"]
+
+_SAMPLE_ROWS = 60
+_DOCUMENT = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:\{\s*"|\[\s*[\d"]))')
+_RECORD = re.compile(r'\s*\{\s*".*\}\s*')
+# What pandas writes for its own row numbers, and what is left of a delimiter at a line's end.
+_NAMELESS = re.compile(r"column_\d+|unnamed_\d+|index|index_level_0")
+
+
+def container(path: Path) -> Container | None:
+    """Any text that is not JSON may be a table."""
+    if columnar.is_parquet(path):
+        return "parquet"
+    if not head(path):
+        return None
+    *lines, last = _first_lines(path)
+    records = sum(bool(_RECORD.fullmatch(line)) for line in lines)
+    others = len(lines) - records
+    if _DOCUMENT.match(head(path)):
+        is_lines = bool(lines and _RECORD.fullmatch(lines[0])) and (len(lines) > 1 or bool(last))
+        return "jsonl" if is_lines else "json"
+    return "jsonl" if records and others <= min(records, max(2, records // 5)) else "csv"
+
+
+def _first_lines(path: Path) -> list[str]:
+    """Whole lines that are not blank, then whatever follows the last of them."""
+    start = head(path)
+    if start.count("\n") < 3 and len(start) > 4096:
+        start = head(path, limits.MIB)
+    *lines, last = start.split("\n", 4 * _SAMPLE_ROWS)
+    return [*(line for line in lines if line.strip()), last.partition("\n")[0].strip()]
+
+
+def sample(path: Path, kind: Container) -> Sheet:
+    """The first rows of a file, read forgivingly. A JSON document can only be read whole."""
+    if kind == "json":
+        return parse(path, kind)
+    if kind == "parquet":
+        return _from_table(kind, Table(path, ",", columnar.read_parquet(path, _SAMPLE_ROWS)))
+    if kind == "jsonl":
+        return shapes.from_log_records(kind, _sample_records(path))
+    layout = peek_table(path)
+    names = column_names(layout.header) if layout else []
+    records = [
+        {name: _sample_cell(cell) for name, cell in zip(names, row, strict=False) if cell}
+        for row in (layout.rows if layout and len(names) > 1 else [])
+    ]
+    sheet = from_records(kind, records)
+    return replace(sheet, about={"columns": names}).without(*filter(_is_nameless, names))
+
+
+def _sample_records(path: Path) -> Iterator[dict[str, Any]]:
+    for line in _first_lines(path):
+        with contextlib.suppress(ValueError):
+            if isinstance(record := parse_json(line, path), dict):
+                yield record
+
+
+def _sample_cell(cell: str) -> float | str:
+    if len(cell) > 80 or not is_number(cell):
+        return cell
+    number = parse_number(cell)
+    return number if number is not None else parse_number(cell, ",") or 0.0
+
+
+def _is_nameless(name: str) -> bool:
+    return bool(_NAMELESS.fullmatch(plain(name)))
+
+
+def parse(path: Path, kind: Container) -> Sheet:
+    """All of a file. Its runs are read one by one, so the latest few files are remembered."""
+    try:
+        about = path.stat()
+    except OSError:
+        return _parse.__wrapped__(path, kind, ())
+    return _parse(path, kind, (about.st_dev, about.st_ino, about.st_ctime_ns, about.st_size))
+
+
+@functools.lru_cache(maxsize=4)
+def _parse(path: Path, kind: Container, version: tuple[int, ...]) -> Sheet:
+    if kind == "json":
+        values, warnings = read_json_values(path)
+        sheet = shapes.from_document(values[0] if len(values) == 1 else values)
+    elif kind == "jsonl":
+        sheet, warnings = _from_lines(path)
+    else:
+        table = read_table(path, growing=True)
+        sheet, warnings = _from_table(kind, table), table.warnings
+    return replace(sheet, warnings=(*warnings, *sheet.warnings))
+
+
+def _from_lines(path: Path) -> tuple[Sheet, list[Notice]]:
+    if head(path) and columnar.is_large(path):
+        first = sample(path, "jsonl")
+        # Settings among the records and trackers' media need the record-by-record way.
+        regular = None if first.config or first.sessions else columnar.read_json_lines(path)
+        if regular and not any(name.endswith("._type") for name in regular[0]):
+            return _from_table("jsonl", Table(path, ",", regular[0])), regular[1]
+    lines = JsonLines(path)
+    return shapes.from_log_records("jsonl", lines), lines.warnings
+
+
+def _from_table(kind: str, table: Table) -> Sheet:
+    numbers, labels, warnings = {}, {}, []
+    for name in table.names:
+        if _is_nameless(name):
+            continue
+        read = None if plain(name) in LABEL_COLUMNS else table.numbers(name)
+        rows = np.flatnonzero(() if read is None else read.present)
+        if read is None or len(read.unread) > len(rows):
+            labels[name] = Labels.of(table.columns[name])
+        elif len(rows):
+            numbers[name] = Column(rows, read.values[rows])
+            if read.unread:
+                warnings.append(_unread(table, name, read.unread))
+    return Sheet(
+        kind, len(table), numbers, labels, table.repeats, {"columns": table.names}, {}, (*warnings,)
+    )
+
+
+def _unread(table: Table, name: str, rows: Iterable[int]) -> Notice:
+    cells = (f"{table.columns[name][row][:30]!r} in row {row + 1}" for row in rows)
+    return Notice(
+        "not-a-number",
+        f"{table.path}: column {name!r} has text that was read as no value "
+        f"({wording.listing(cells, 3)}).",
+    )

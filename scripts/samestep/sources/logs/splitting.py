@@ -1,0 +1,167 @@
+"""Tables that hold several runs, or that name the metric or the split in a column."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from samestep.model import Floats, Indices
+from samestep.sources.axis_names import axis_named, plain
+from samestep.sources.logs import names
+from samestep.sources.logs.names import first_named
+from samestep.sources.logs.sheet import Labels, Sheet, grouped
+
+# Numbers that tell the runs of a sweep apart.
+_SWEPT = re.compile(rf"{names.SETTING.pattern}|{names.SCHEDULED.pattern}")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The rows of one run. `name` is empty when the file does not name it."""
+
+    rows: Indices
+    name: str = ""
+    id: str = ""
+    group: str | None = None
+
+
+def long_columns(sheet: Sheet) -> tuple[str, str] | None:
+    """The columns of a long table that hold each row's metric and its value."""
+    key = first_named(sheet.labels, *names.KEY_COLUMNS)
+    value = first_named(sheet.numbers, *names.VALUE_COLUMNS)
+    if key is None or value is None or (plain(key), plain(value)) == ("name", "score"):
+        return None
+    return key, value
+
+
+def may_hold_several_runs(sheet: Sheet) -> bool:
+    """Whether later rows than these could belong to another run."""
+    swept = (column.values for key, column in sheet.numbers.items() if _SWEPT.fullmatch(plain(key)))
+    return bool(_free_labels(sheet)) or any((values == values[0]).all() for values in swept)
+
+
+def _free_labels(sheet: Sheet) -> list[str]:
+    key = (long_columns(sheet) or ("",))[0]
+    taken = (*names.PART_COLUMNS, *names.RANK_COLUMNS)
+    return [name for name in sheet.labels if name != key and plain(name) not in taken]
+
+
+def split_runs(sheet: Sheet) -> tuple[list[Part], list[str]]:
+    """The file's runs, and the columns that tell them apart."""
+    columns: dict[str, Labels] = {}
+    codes = np.zeros(sheet.size, dtype=np.intp)
+    for key, labels in _candidates(sheet).items():
+        finer = np.unique(codes * len(labels.names) + labels.codes, return_inverse=True)[1]
+        if plain(key) in names.RUN_COLUMNS or _are_runs(sheet, key, codes, finer):
+            columns[key], codes = labels, finer
+    groups = sorted(grouped(codes), key=lambda rows: int(rows[0]))
+    return [_part(rows, columns) for rows in groups], list(columns)
+
+
+def _candidates(sheet: Sheet) -> dict[str, Labels]:
+    order = (*names.RUN_COLUMNS, None, *names.REPLICA_COLUMNS)
+    found = {
+        key: _filled_down(sheet.labels[key]) if plain(key) in order else sheet.labels[key]
+        for key in _free_labels(sheet)
+        if sheet.labels[key].used()
+    }
+    for key, column in sheet.numbers.items():
+        if _SWEPT.fullmatch(plain(key)) and len(column.rows) == sheet.size:
+            values, codes = np.unique(column.values, return_inverse=True)
+            if 1 < len(values) <= sheet.size // 2:
+                found[key] = Labels(codes, [f"{key}={value:g}" for value in values])
+    rank = {key: order.index(plain(key) if plain(key) in order else None) for key in found}
+    return {key: found[key] for key in sorted(found, key=rank.__getitem__)}
+
+
+def _filled_down(labels: Labels) -> Labels:
+    """Spreadsheets name a run only in its first row."""
+    if "" not in labels.names:
+        return labels
+    named = labels.codes != labels.names.index("")
+    source = np.maximum.accumulate(np.where(named, np.arange(len(named)), named.argmax()))
+    return Labels(labels.codes[source], labels.names)
+
+
+def _are_runs(sheet: Sheet, key: str, codes: Indices, finer: Indices) -> bool:
+    """Whether a column cuts rows that repeat positions into runs, each of them from the start."""
+    if finer.max(initial=0) == codes.max(initial=0):
+        return False
+    if sheet.progress is None:
+        return key in sheet.labels
+    position = sheet.dense(sheet.progress[1])
+    groups = grouped(finer)
+    starts = np.array([np.fmin.reduce(position[rows]) for rows in groups])
+    parents = np.array([codes[rows[0]] for rows in groups])
+    together = all(np.ptp(starts[siblings]) == 0 for siblings in grouped(parents))
+    if plain(key) in names.REPLICA_COLUMNS:
+        return 2 * len(groups) <= sheet.size or together
+    return together and (key in sheet.labels or all(len(rows) > 1 for rows in groups))
+
+
+def _part(rows: Indices, columns: dict[str, Labels]) -> Part:
+    words: list[str] = []
+    replicas, ids = [], []
+    for key, labels in columns.items():
+        text = labels.names[labels.codes[rows[0]]]
+        if plain(key) in names.REPLICA_COLUMNS:
+            replicas.append(f"{plain(key).removesuffix('_id')}{text.removesuffix('.0')}")
+        elif plain(key) in ("run_id", "run_uuid") and words:
+            ids.append(text)
+        elif plain(key) not in names.RUN_COLUMNS or not words:
+            words.append(text)
+        else:
+            ids.append(text)
+    name = "-".join(filter(None, [*words, *replicas]))
+    group = "-".join(words) if words and replicas else None
+    return Part(rows, name, "-".join([*ids, *replicas]) if ids else name, group)
+
+
+def tidy(sheet: Sheet, path: Path) -> Sheet:
+    """One run's rows, with every metric under a key of its own."""
+    sheet = _first_rank(sheet, path)
+    long = long_columns(sheet)
+    if long is not None:
+        key, value = long
+        metrics = sheet.labels[key]
+        sheet = sheet.renamed(metrics, lambda name, old: name or old if old == value else old)
+        sheet = interleaved(sheet, key)
+    for column in reversed(names.PART_COLUMNS):
+        part = first_named(sheet.labels, column)
+        if part is not None and len(sheet.labels[part].used()) > 1:
+            sheet = interleaved(sheet.renamed(sheet.labels[part], under), part)
+    return sheet
+
+
+def under(part: str, key: str) -> str:
+    shared = axis_named(key) is not None or plain(key) in names.WALL_COLUMNS
+    split = names.SPLIT.match(part)
+    said = plain(key).startswith(plain(split[0] if split else part) + "_")
+    return key if shared or said or not part else f"{part}/{key}"
+
+
+def interleaved(sheet: Sheet, column: str) -> Sheet:
+    """Rows that were saved one metric after another, in the order in which training met them."""
+    codes = sheet.labels[column].codes
+    groups = grouped(codes)
+    if sheet.progress is None or np.count_nonzero(np.diff(codes)) >= len(groups):
+        return sheet
+    reached: Floats = sheet.dense(sheet.progress[1])
+    for rows in groups:
+        reached[rows] = np.fmax.accumulate(reached[rows])
+    return sheet.take(np.argsort(reached, kind="stable"))
+
+
+def _first_rank(sheet: Sheet, path: Path) -> Sheet:
+    key = first_named(sheet.labels, *names.RANK_COLUMNS)
+    if key is None:
+        return sheet
+    ranks = sheet.labels[key]
+    used = ranks.used()
+    if len(used) < 2 or "0" not in used:
+        return sheet
+    first = np.isin(ranks.codes, [at for at, name in enumerate(ranks.names) if name in ("0", "")])
+    return sheet.take(np.flatnonzero(first)).warn(
+        "several-ranks", f"{path} has rows from {len(used)} ranks. Only those of rank 0 are read."
+    )

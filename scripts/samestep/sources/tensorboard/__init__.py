@@ -7,7 +7,13 @@ from pathlib import Path
 from samestep.errors import SamestepError
 from samestep.sources import wire
 from samestep.sources.base import RawLog, Request, RunRef, Scan
-from samestep.sources.tensorboard.layout import SPLITS, Folder, is_named_like_events, run_folders
+from samestep.sources.tensorboard.layout import (
+    SPLITS,
+    Folder,
+    is_empty,
+    is_named_like_events,
+    run_folders,
+)
 from samestep.sources.tensorboard.records import HEADER, length_at
 from samestep.sources.tensorboard.run import read_run
 
@@ -18,10 +24,11 @@ def find(path: Path, scan: Scan) -> list[RunRef]:
     """The run that is this folder, or this one event file."""
     if path.is_dir():
         return [_folder_run(path, folders)] if (folders := run_folders(path)) else []
-    by_name = is_named_like_events(path.name)
-    if not (by_name or scan.named) or not path.is_file():
-        return []
-    if not by_name and not _begins_like_events(path):
+    if is_named_like_events(path.name):
+        recognised = path.is_file() and (scan.named or not is_empty(path))
+    else:
+        recognised = scan.named and path.is_file() and _begins_like_events(path)
+    if not recognised:
         return []
     folder = Folder(path.parent, [path])
     return [
@@ -40,6 +47,7 @@ def find(path: Path, scan: Scan) -> list[RunRef]:
 def _folder_run(path: Path, folders: list[Folder]) -> RunRef:
     name = _name(path)
     own = [file for folder in folders if folder.path == path for file in folder.files]
+    inner = {part.path.relative_to(path).parts[0] for part in folders if part.path != path}
     stamps = [file.name.partition("tfevents.")[2].partition(".")[0] for file in folders[0].files]
     return RunRef(
         name=name,
@@ -49,7 +57,7 @@ def _folder_run(path: Path, folders: list[Folder]) -> RunRef:
         # A live run gains files and folders, so they are listed again.
         read=lambda request: _read(path, run_folders(path) or folders, request),
         started=min((float(stamp) for stamp in stamps if stamp.isdecimal()), default=None),
-        covers=(*own, *(folder.path for folder in folders if folder.path != path)),
+        covers=(*own, *(path / name for name in sorted(inner))),
         config_near=path,
     )
 

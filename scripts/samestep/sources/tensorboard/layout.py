@@ -44,10 +44,12 @@ def run_folders(root: Path) -> list[Folder]:
         Folder(root / name, found, prefix=f"{name}/")
         for name in folders
         if name.lower() in SPLITS and (found := _listing(root / name)[0])
+        # A folder with settings of its own is a whole run, as Ultralytics' `runs/detect/train` is.
+        if not any((root / name).glob("*.yaml"))
     ]
     splits.sort(key=lambda split: not split.prefix.lower().startswith("train"))
     if not files:
-        # `runs/detect/train` is a whole Ultralytics run; only TensorFlow 2 names its files `.v2`.
+        # Keras, whose files end in `.v2`, has no `validation` until its first epoch has ended.
         keras = any(file.suffix == ".v2" for split in splits for file in split.files)
         return splits if keras or len(splits) > 1 else []
     taken = {split.path for split in splits}
@@ -55,7 +57,7 @@ def run_folders(root: Path) -> list[Folder]:
     hparams = [folder for folder in below if _TIMESTAMP.fullmatch(folder.path.name)]
     lines = [line for folder in below if (line := _as_line(folder, root))]
     others = below and not splits and not lines and not len(below) == len(hparams) == 1
-    if others and all(_size(file) < _EMPTY for file in files):
+    if others and all(map(is_empty, files)):
         return []  # an idle writer above other runs, such as trials that `add_hparams` recorded
     hparams = [folder for folder in hparams if folder.path.parent == root and _is_brief(folder)]
     return [Folder(root, files), *splits, *lines, *hparams]
@@ -111,7 +113,7 @@ def _first_tags(path: Path) -> list[str]:
     return tags
 
 
-def _size(path: Path) -> int:
+def is_empty(path: Path) -> bool:
     with suppress(OSError):
-        return path.stat().st_size
-    return 0
+        return path.stat().st_size < _EMPTY
+    return True

@@ -30,12 +30,12 @@ _RESET = 0x9BE09BAB
 _unpack_header = struct.Struct("<QI").unpack_from
 
 
-def _checksum(data: bytes) -> int:
+def checksum(data: bytes) -> int:
     plain: int = crc32c(data)
     return ((plain >> 15 | plain << 17) + _MASK) & 0xFFFFFFFF
 
 
-_SHORT_HEADER_CHECK = np.array([_checksum(struct.pack("<Q", n)) for n in range(_SHORT)], "<u4")
+_SHORT_HEADER_CHECK = np.array([checksum(struct.pack("<Q", n)) for n in range(_SHORT)], "<u4")
 
 
 def length_at(data: bytes, at: int) -> int | None:
@@ -43,7 +43,7 @@ def length_at(data: bytes, at: int) -> int | None:
     if at + HEADER > len(data):
         return None
     length, check = _unpack_header(data, at)
-    return int(length) if _checksum(data[at : at + 8]) == check else None
+    return int(length) if checksum(data[at : at + 8]) == check else None
 
 
 class Window(NamedTuple):
@@ -131,7 +131,7 @@ class Records:
         if crc32c(scratch[heads[0] : end[-1] + TRAILER]) != 0:
             sound = np.array(
                 [
-                    _checksum(data[first:last]) == int.from_bytes(data[last : last + 4], "little")
+                    checksum(data[first:last]) == int.from_bytes(data[last : last + 4], "little")
                     for first, last in zip(start.tolist(), end.tolist(), strict=True)
                 ]
             )

@@ -34,6 +34,7 @@ class Facts:
     axes: dict[str, str] = field(default_factory=dict)
     # A fork or rewind: the run that it continues, and the last step that it takes from it.
     branch: tuple[str, float] | None = None
+    resume: bool = False
     gpus: int | None = None
     ending: Status | None = None
     runtime: float | None = None
@@ -73,6 +74,7 @@ class Facts:
         self.started = self.started or seconds(run.child(17)) or None
         self.saw_time(self.started or 0.0)
         self._learn_config(run.child(4))
+        self.resume |= bool(run.integer(18) or run.integer(24))
         if (point := run.child(23)).text(1):
             self.branch = point.text(1), point.double(2)
 

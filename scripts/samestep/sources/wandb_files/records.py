@@ -49,12 +49,12 @@ class Records:
             yield batch
 
     def _read_block(self, data: bytes, at: int, limit: int, base: int, batch: list[bytes]) -> None:
-        last_start, crc32, done = min(limit, len(data)) - _HEADER, zlib.crc32, None
-        while at <= last_start:
+        stop, crc32, done = min(limit, len(data)), zlib.crc32, None
+        while at + _HEADER <= stop:
             check, length, kind = _unpack_header(data, at)
             end = at + _HEADER + length
-            if crc32(data[at + 6 : end]) != check or end > limit:
-                following = _next_chunk(data, at + 1, min(limit, len(data)))
+            if crc32(data[at + 6 : end]) != check or end > stop:
+                following = _next_chunk(data, at + 1, stop)
                 if following is None and len(data) < end <= limit and not _is_whole(data, at):
                     break  # the writer is still at it, or was killed
                 self._lose(base + at)

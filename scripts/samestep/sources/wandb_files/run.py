@@ -13,18 +13,16 @@ from samestep.notices import Notice
 from samestep.progress import progress
 from samestep.sources.base import Points, RawLog, Request
 from samestep.sources.columns import Columns, Keys, damage_notices, still_holds
-from samestep.sources.wandb_files.facts import Facts, axis_of
+from samestep.sources.wandb_files.facts import axis_of
+from samestep.sources.wandb_files.layout import neighbours
 from samestep.sources.wandb_files.run_file import STEP_KEY, WALL_KEY, RunFile, read_file
 
-# The files of the run with this id that lie nearby, oldest first.
-Neighbours = Callable[[str], list[Path]]
 
-
-def read_run(paths: list[Path], neighbours: Neighbours, request: Request) -> RawLog:
+def read_run(paths: list[Path], request: Request) -> RawLog:
     with progress("Reading W&B run files", None, "B") as advance:
         reader = _Reader(request, advance)
         log = reader.read_on(paths, request.cursor) if request.cursor else None
-        return log or reader.read_all(paths, neighbours)
+        return log or reader.read_all(paths)
 
 
 class _Reader:
@@ -39,15 +37,15 @@ class _Reader:
     def _read(self, path: Path, **where: int) -> RunFile:
         return read_file(path, self._keys, self._advance, self._request.wanted is not None, **where)
 
-    def read_all(self, paths: list[Path], neighbours: Neighbours) -> RawLog:
+    def read_all(self, paths: list[Path]) -> RawLog:
         own = [self._read(path) for path in paths]
-        files, warnings = self._lineage(own, neighbours)
+        files, warnings = self._lineage(own)
         axes = {name: axis for file in files for name, axis in file.facts.axes.items()}
         if not all(map(self._wants, filter(None, axes.values()))):
             # The request would have had an axis skipped, which only the file could tell us.
             self._axis_keys |= set(axes.values())
             self._keys = Keys(self._wants)
-            return self.read_all(paths, neighbours)
+            return self.read_all(paths)
         firsts = np.cumsum([0, *(file.records for file in files)]).tolist()
         log = self._log(files, firsts, axes)
         filled = [at for at, file in zip(firsts, files, strict=False) if file.points.size]
@@ -57,7 +55,7 @@ class _Reader:
         last = own[-1]
         log.status, log.updated = last.facts.status(last.modified), last.facts.updated
         log.started = own[0].facts.started
-        log.runtime = sum(_runtime(file.facts) for file in own) or None
+        log.runtime = _runtime(own)
         log.gpus = last.facts.gpus or _gpus_in_metadata(last.path)
         log.warnings = damage_notices({file.path: file.damage for file in files}) + warnings
         log.warnings += _no_exit(last) if log.status == "unknown" else []
@@ -97,28 +95,28 @@ class _Reader:
         # What follows an ending is read afresh, so that the cursor need not remember it.
         return None if last.facts.ending else log
 
-    def _lineage(
-        self, own: list[RunFile], neighbours: Neighbours
-    ) -> tuple[list[RunFile], list[Notice]]:
+    def _lineage(self, own: list[RunFile]) -> tuple[list[RunFile], list[Notice]]:
         """The files whose rows make up the history, each cut where a later one branches off."""
-        files, warnings = list(own), []
+        files = list(own)
         while (branch := files[0].facts.branch) is not None:
-            seen = {file.path for file in files}
-            paths = [path for path in neighbours(branch[0]) if path not in seen]
+            seen = {file.path.resolve() for file in files}
+            paths = [p for p in neighbours(files[0].path, branch[0]) if p.resolve() not in seen]
             started = files[0].facts.started or 0.0
             parents = [f for f in map(self._read, paths) if (f.facts.started or 0.0) <= started]
             if not parents:
-                warnings.append(_incomplete(files[0].path, *branch))
                 break
             files = parents + files
+        warnings = _begins_late(files[0])
         for index, file in enumerate(files):
-            if file.facts.branch is not None:
-                for earlier in files[:index]:
-                    earlier.points = earlier.points.take(
-                        earlier.points.step <= file.facts.branch[1]
-                    )
-                if index and file.facts.branch[0] == file.facts.id:
-                    warnings.append(_rewound(file.path, file.facts.branch[1]))
+            if file.facts.branch is None:
+                continue
+            parent, step = file.facts.branch
+            for earlier in files[:index]:
+                earlier.points = earlier.points.take(earlier.points.step <= step)
+            if not any(earlier.last_step >= step for earlier in files[:index]):
+                warnings.append(_lacks_parent(file.path, parent, step))
+            elif parent == file.facts.id:
+                warnings.append(_rewound(file.path, step))
         return files, warnings
 
     def _log(self, files: list[RunFile], firsts: list[int], axes: dict[str, str]) -> RawLog:
@@ -146,10 +144,12 @@ def _without_unknown_axes(points: Points) -> Points:
     return Points(points.value, points.order, step, wall)
 
 
-def _runtime(facts: Facts) -> float:
-    """One session's seconds. An online resume counts the earlier sessions into its exit record."""
-    elapsed = (facts.updated or 0.0) - (facts.started or np.inf)
-    return facts.runtime or max(elapsed, 0.0)
+def _runtime(files: list[RunFile]) -> float | None:
+    """An exit record of an online resume counts earlier sessions too, so those are not added."""
+    if len(files) == 1 and files[0].facts.runtime:
+        return files[0].facts.runtime
+    spans = [(file.facts.started, file.facts.updated) for file in files]
+    return sum(updated - started for started, updated in spans if started and updated) or None
 
 
 def _gpus_in_metadata(path: Path) -> int | None:
@@ -176,12 +176,24 @@ def _no_exit(file: RunFile) -> list[Notice]:
     return [Notice("no-exit", message)]
 
 
-def _incomplete(path: Path, parent: str, step: float) -> Notice:
+def _lacks_parent(path: Path, parent: str, step: float) -> Notice:
     return Notice(
         "incomplete",
-        f"{path} continues run {parent} from step {step:.0f}, and the rows up to there are not in "
-        "it. Put that run's folder beside this one, or read the run from W&B's server.",
+        f"{path} continues run {parent} from step {step:.0f}, but not all rows up to there are "
+        "here. Put that run's folder beside this one, or read the run from W&B's server.",
     )
+
+
+def _begins_late(file: RunFile) -> list[Notice]:
+    """`resume` is set on a first session too, so it takes steps that begin well above zero."""
+    pace = (file.last_step - file.first_step) / max(file.rows - 1, 1)
+    if not (file.facts.resume and file.rows > 1 and file.first_step > 2 * pace):
+        return []
+    message = (
+        f"{file.path} resumes a run and begins at step {file.first_step:.0f}. Its earlier rows are "
+        "not here: put their folders beside this one, or read the run from W&B's server."
+    )
+    return [Notice("incomplete", message)]
 
 
 def _rewound(path: Path, step: float) -> Notice:

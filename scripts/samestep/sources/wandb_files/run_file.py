@@ -32,6 +32,9 @@ class RunFile:
     mark: list[int] = field(init=False)
     modified: float = 0.0
     records: int = 0
+    rows: int = 0
+    first_step: float = np.inf
+    last_step: float = -np.inf
     has_settings: bool = False
     damage: list[int] = field(default_factory=list)
 
@@ -92,7 +95,7 @@ def _of_kinds(batch: list[bytes], fields: wire.Fields, *kinds: int) -> list[wire
 
 def _decode(batch: list[bytes], keys: Keys, system: bool, found: RunFile) -> list[Columns]:
     buffer, fields = _split(batch)
-    parts = [_history(buffer, fields.only(facts.HISTORY), keys, found.facts)]
+    parts = [_history(buffer, fields.only(facts.HISTORY), keys, found)]
     stats = fields.only(facts.STATS)
     if system and len(stats.message):
         parts.append(_statistics(buffer, stats, keys))
@@ -110,7 +113,7 @@ def _in_order(records: wire.Fields) -> wire.Fields:
     return wire.Fields._make(column.take(index) for column in records)
 
 
-def _history(buffer: wire.Octets, rows: wire.Fields, keys: Keys, known: Facts) -> Columns:
+def _history(buffer: wire.Octets, rows: wire.Fields, keys: Keys, found: RunFile) -> Columns:
     rows = _in_order(rows)
     fields = wire.split(buffer, rows.value, rows.end)
     row, key, value = items.decode(buffer, fields.only(_HISTORY_ITEM), keys)
@@ -121,7 +124,10 @@ def _history(buffer: wire.Octets, rows: wire.Fields, keys: Keys, known: Facts) -
     step[counters.message[counted.message]] = counted.value
     is_step, is_wall = key == keys.number(STEP_KEY), key == keys.number(WALL_KEY)
     step[row[is_step]], wall[row[is_wall]] = value[is_step], value[is_wall]
-    known.saw_time(float(np.fmax.reduce(wall, initial=0)))
+    found.facts.saw_time(float(np.fmax.reduce(wall, initial=0)))
+    found.first_step = float(np.fmin.reduce(step, initial=found.first_step))
+    found.last_step = float(np.fmax.reduce(step, initial=found.last_step))
+    found.rows += len(step)
     metric = np.flatnonzero(~(is_step | is_wall))
     return _columns(rows, items.Items(row[metric], key[metric], value[metric]), step, wall)
 

@@ -31,7 +31,7 @@ def hand_over() -> None:
     import subprocess
 
     check = "import sys; sys.exit(sys.version_info < (3, 9))"
-    names = [f"python3.{minor}" for minor in range(14, 8, -1)]
+    names = [f"python3.{minor}" for minor in range(15, 8, -1)]
     for python in [os.environ.get("SAMESTEP_PYTHON", ""), *names]:
         with contextlib.suppress(OSError):
             if subprocess.call([python, "-I", "-c", check], stderr=subprocess.DEVNULL) == 0:

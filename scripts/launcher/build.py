@@ -30,7 +30,7 @@ def environment(key: str) -> Path:
         venv = draft / "venv"
         install.venv(python, venv, draft)
         _link_path(venv).write_text(_links(), encoding="utf-8")
-        _fill(venv, layout.CORE, layout.layer_of(venv, layout.CORE), draft)
+        _fill(venv, layout.CORE, Path(layout.layer_of(venv, layout.CORE)), draft)
         if not layout.is_ready(home):
             _publish(venv, home, draft)
         say(f"ready after {time.monotonic() - began:.0f} s. Later runs start at once.")
@@ -39,7 +39,7 @@ def environment(key: str) -> Path:
 
 def extra(home: Path, name: str) -> Path:
     """Add an extra's layer, or replace a damaged one."""
-    layer = layout.layer_of(home, name)
+    layer = Path(layout.layer_of(home, name))
     with _workshop(home.parent) as draft:
         if not inventory.is_intact(layer):
             say(f"adding the `{name}` extra to {home}")
@@ -70,12 +70,11 @@ def _link_path(venv: Path) -> Path:
 
 def _links() -> str:
     """Every layer, core first. Python passes over the ones that are not there yet."""
-    extras = sorted({path.stem for path in layout.PINS.glob("*.txt")} - {layout.CORE})
-    return "".join(f"../../../layers/{name}\n" for name in [layout.CORE, *extras])
+    return "".join(f"../../../layers/{name}\n" for name in layout.layer_names())
 
 
 def _fill(venv: Path, name: str, layer: Path, scratch: Path) -> None:
-    install.packages(layout.python_of(venv), layout.PINS / f"{name}.txt", layer, scratch)
+    install.packages(Path(layout.python_of(venv)), layout.pins_of(name), layer, scratch)
     inventory.record(layer)
 
 
@@ -89,11 +88,11 @@ def _writable_root() -> Path:
     roots = layout.roots()
     for root in roots:
         with suppress(OSError):
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            Path(root).mkdir(mode=0o700, parents=True, exist_ok=True)
             if layout.is_ours(root) and os.access(root, os.W_OK):
-                return root
+                return Path(root)
     raise SetupError(
-        f"found no private folder for its environment; tried {' and '.join(map(str, roots))}. "
+        f"found no private folder for its environment; tried {' and '.join(roots)}. "
         "Set XDG_CACHE_HOME to a folder that you can write to."
     )
 

@@ -50,7 +50,7 @@ def _refuse_extra(extra: str) -> None:
 def _lacks(what: str, layer: str) -> SetupError:
     import shlex
 
-    command = [sys.executable, "-m", "pip", "install", "-r", str(layout.PINS / f"{layer}.txt")]
+    command = [sys.executable, "-m", "pip", "install", "-r", layout.pins_of(layer)]
     return SetupError(
         f"the Python named in SAMESTEP_PYTHON lacks {what}, and samestep does not install into "
         f"it. Unset SAMESTEP_PYTHON, or run:\n{shlex.join(command)}"

@@ -34,7 +34,7 @@ def venv(python: str, folder: Path, scratch: Path) -> None:
         raise SetupError(f"{python} could not make a virtual environment:\n{error}") from error
 
 
-def packages(python: Path, pins: Path, target: Path, scratch: Path) -> None:
+def packages(python: Path, pins: str, target: Path, scratch: Path) -> None:
     """Install exactly `pins` into the new folder `target`, and byte-compile them."""
     # The lock is complete, and wheels run no code as they install. A shared cache would link
     # our files to those of the user's other environments.
@@ -52,9 +52,9 @@ def packages(python: Path, pins: Path, target: Path, scratch: Path) -> None:
             return
     reasons = "\n".join(complaints) or f"{python.resolve()} has no pip, and uv is not on the path."
     raise SetupError(
-        f"could not install the packages in {pins}.\n{reasons}\nCheck the network and the "
-        "installer, then run the command again. On a machine with no network, set "
-        "SAMESTEP_PYTHON to a Python that has those packages."
+        f"could not install the packages in {pins}.\n{reasons}\nCheck the network and run the "
+        "command again. With no network, or no wheels for this system, set SAMESTEP_PYTHON to a "
+        "Python that already has such packages."
     )
 
 

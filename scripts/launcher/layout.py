@@ -5,6 +5,7 @@
         layers/wandb/                      an extra, once a command has needed it
 
 An environment or a layer is built elsewhere and renamed into place, so one that exists is whole.
+Paths are plain strings here, because importing pathlib would double the launcher's time.
 """
 
 from __future__ import annotations
@@ -13,57 +14,68 @@ import os
 import stat
 import sys
 import zlib
-from pathlib import Path
 
-from samestep.userdirs import cache_dir
-
-SCRIPTS = Path(__file__).resolve().parents[1]
-PINS = SCRIPTS / "launcher" / "pins"
+SCRIPTS = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 CORE = "core"
 INVENTORY = "inventory.json"
+_PINS = f"{SCRIPTS}/launcher/pins"
+
+
+def layer_names() -> list[str]:
+    """The core, then the extras."""
+    names = {name.removesuffix(".txt") for name in os.listdir(_PINS) if name.endswith(".txt")}
+    return [CORE, *sorted(names - {CORE})]
+
+
+def pins_of(layer: str) -> str:
+    return f"{_PINS}/{layer}.txt"
 
 
 def key() -> str:
+    checksum = 0
+    for layer in layer_names():
+        with open(pins_of(layer), "rb") as pins:
+            checksum = zlib.crc32(layer.encode() + pins.read(), checksum)
     # Clusters share one home between nodes of different architectures.
-    pins = b"".join(path.read_bytes() for path in sorted(PINS.glob("*.txt")))
-    return f"{sys.platform}-{os.uname().machine}-{zlib.crc32(pins):08x}"
+    return f"{sys.platform}-{os.uname().machine}-{checksum:08x}"
 
 
-def roots() -> list[Path]:
+def roots() -> list[str]:
     """The folders that may hold environments. The last is for a home that cannot be written."""
-    try:
-        return [cache_dir() / "environments", _spare_root()]
-    except (KeyError, RuntimeError):  # a user with no home at all
-        return [_spare_root()]
+    caches = [os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")]
+    usual = [f"{cache}/samestep/environments" for cache in caches if os.path.isabs(cache)]
+    return [*usual[:1], _spare_root()]
 
 
-def _spare_root() -> Path:
+def _spare_root() -> str:
     temporary = os.environ.get("TMPDIR", "")
-    return Path(temporary if temporary.startswith("/") else "/tmp") / f"samestep-{os.getuid()}"
+    return os.path.join(
+        temporary if os.path.isabs(temporary) else "/tmp", f"samestep-{os.getuid()}"
+    )
 
 
-def is_ours(root: Path) -> bool:
+def is_ours(root: str) -> bool:
     """Whether to trust the programs in `root`. Anyone can make a folder of our name in /tmp."""
     if root != _spare_root():
         return True
     try:
-        facts = root.lstat()
+        facts = os.lstat(root)
     except OSError:
         return False
     shared = facts.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
     return stat.S_ISDIR(facts.st_mode) and facts.st_uid == os.getuid() and not shared
 
 
-def python_of(environment: Path) -> Path:
-    return environment / "bin" / "python"
+def python_of(environment: str | os.PathLike[str]) -> str:
+    return os.path.join(environment, "bin", "python")
 
 
-def layer_of(environment: Path, name: str) -> Path:
-    return environment / "layers" / name
+def layer_of(environment: str | os.PathLike[str], name: str) -> str:
+    return os.path.join(environment, "layers", name)
 
 
-def is_ready(environment: Path) -> bool:
+def is_ready(environment: str | os.PathLike[str]) -> bool:
     """A check cheap enough for every start. `inventory` has the thorough one."""
     # Without pyvenv.cfg, the interpreter would start with its owner's packages instead of ours.
-    parts = (environment / "pyvenv.cfg", layer_of(environment, CORE) / INVENTORY)
+    parts = (f"{environment}/pyvenv.cfg", f"{layer_of(environment, CORE)}/{INVENTORY}")
     return os.access(python_of(environment), os.X_OK) and all(map(os.path.exists, parts))

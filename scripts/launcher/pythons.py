@@ -10,7 +10,7 @@ from pathlib import Path
 
 from launcher.messages import SetupError
 
-_OLDEST, _NEWEST_WITH_WHEELS = 11, 14
+_OLDEST, _NEWEST_WITH_WHEELS = 11, 15
 _NAMES = [f"python3.{minor}" for minor in range(_NEWEST_WITH_WHEELS, _OLDEST - 1, -1)]
 # Where Pythons are installed without being put on the path.
 _ELSEWHERE = [

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
-from pathlib import Path
 
 from launcher import layout
 from launcher.messages import SetupError, report, say
@@ -14,7 +12,7 @@ from samestep.errors import SamestepError
 
 def start(arguments: list[str]) -> None:
     try:
-        _become(_chosen_python() or str(layout.python_of(_environment())), arguments)
+        _become(_chosen_python() or layout.python_of(_environment()), arguments)
     except SamestepError as error:
         sys.exit(report(error, arguments))
     except KeyboardInterrupt:
@@ -23,17 +21,19 @@ def start(arguments: list[str]) -> None:
 
 
 def _chosen_python() -> str:
-    chosen = os.environ.get("SAMESTEP_PYTHON")
-    return str(Path(chosen).expanduser()) if chosen and chosen.startswith("~/") else chosen or ""
+    return os.path.expanduser(os.environ.get("SAMESTEP_PYTHON", ""))
 
 
-def _environment() -> Path:
+def _environment() -> str:
     key = layout.key()
     for root in layout.roots():
-        if layout.is_ours(root) and layout.is_ready(root / key):
-            with contextlib.suppress(OSError):
-                os.utime(root / key)  # still in use, so not to be cleared away
-            return root / key
+        home = os.path.join(root, key)
+        if layout.is_ours(root) and layout.is_ready(home):
+            try:  # noqa: SIM105 (contextlib is slow to import)
+                os.utime(home)  # still in use, so not to be cleared away
+            except OSError:
+                pass
+            return home
 
     import signal
 
@@ -41,7 +41,7 @@ def _environment() -> Path:
 
     # Stop the installer and clear up when a caller's timeout ends us, as on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    return build.environment(key)
+    return str(build.environment(key))
 
 
 def _become(python: str, arguments: list[str]) -> None:
@@ -53,11 +53,11 @@ def _become(python: str, arguments: list[str]) -> None:
         if not name.startswith(theirs) or name in ("PYTHONNOUSERSITE", "PYTHONUSERBASE")
     }
     # Variables, not flags, so that they hold for samestep's child processes too.
-    variables["PYTHONPATH"] = str(layout.SCRIPTS)
+    variables["PYTHONPATH"] = layout.SCRIPTS
     variables["PYTHONSAFEPATH"] = "1"
-    variables["SAMESTEP_LAUNCHER"] = str(layout.SCRIPTS / "run.py")
+    variables["SAMESTEP_LAUNCHER"] = f"{layout.SCRIPTS}/run.py"
     # By path: a Python too old to know PYTHONSAFEPATH would look for `-m` in the working folder.
-    program = str(layout.SCRIPTS / "launcher" / "inside.py")
+    program = f"{layout.SCRIPTS}/launcher/inside.py"
     try:
         os.execvpe(python, [python, program, *arguments], variables)
     except OSError as error:

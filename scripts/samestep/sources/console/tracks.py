@@ -1,0 +1,150 @@
+"""Gather a log's lines into tracks, one for each form of line and each rank that printed it."""
+
+import functools
+import math
+import re
+from array import array
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from samestep.model import Floats
+from samestep.sources.console import lines, phrasing
+from samestep.sources.console.shapes import Number, Parsed, Shape, parse
+from samestep.sources.console.words import Split, split_in
+
+# A log with more forms of line than this is prose or data, and its later forms are not followed.
+MAX_TRACKS = 2000
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
+
+
+@dataclass(eq=False)
+class Track:
+    shape: Shape
+    rank: int | None
+    width: int
+    # Each line is its number in the file, its time, then the shape's columns.
+    cells: "array[float]" = field(default_factory=lambda: array("d"))
+    # Cells with commas, which wait until the whole log has shown what a comma means.
+    with_commas: dict[int, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.cells) // self.width
+
+    @functools.cached_property
+    def _table(self) -> Floats:
+        return np.frombuffer(self.cells).reshape(-1, self.width)
+
+    @property
+    def order(self) -> Floats:
+        return self._table[:, 0]
+
+    @property
+    def wall(self) -> Floats:
+        return self._table[:, 1]
+
+    def column(self, index: int | None) -> Floats:
+        return np.full(len(self), np.nan) if index is None else self._table[:, 2 + index]
+
+    def values(self, number: Number | None) -> Floats:
+        return self.column(None) if number is None else self.column(number.column) * number.factor
+
+    def totals(self, number: Number | None) -> Floats:
+        return self.column(number.over if number else None)
+
+
+class Collector:
+    """Feed it each line, then take `tracks`."""
+
+    def __init__(self) -> None:
+        self._tracks: dict[tuple[Shape, int | None], Track] = {}
+        self._parse = functools.lru_cache(maxsize=8192)(self._prepare)
+        # The split of the last heading, and the names that its own line had.
+        self._heading: tuple[Split, frozenset[str]] | None = None
+        self.saw_points = False
+
+    @property
+    def tracks(self) -> list[Track]:
+        return list(self._tracks.values())
+
+    def feed(self, order: float, line: str) -> None:
+        bare, clocks = lines.CLOCK.subn(phrasing.CLOCK, line)
+        parts = lines.NUMBER.split(bare)
+        form = self._parse("\0".join(parts[::2]))
+        if form is None:
+            return
+        split = None
+        if form.loose and self._heading and self._heading[1].isdisjoint(form.names):
+            split = self._heading[0]
+        elif form.heading or form.kept:
+            self._heading = form.heading
+        if not form.kept:
+            return
+        numbers = parts[1::2]
+        rank = form.parsed.rank
+        if form.parsed.rank_slot is not None:
+            given = numbers[form.parsed.rank_slot]
+            rank = int(given) if given.isdigit() and len(given) < 7 else None
+        track = form.tracks.get((rank, split))
+        if track is None and (track := self._track(form, rank, split)) is None:
+            return
+        track.cells.extend((order, lines.written_at(line) if clocks else math.nan))
+        for slot in form.parsed.slots:
+            cell = numbers[slot]
+            if "," in cell:
+                track.with_commas[len(track.cells)] = cell
+                track.cells.append(math.nan)
+            else:
+                track.cells.append(float(cell))
+                self.saw_points = self.saw_points or "." in cell
+
+    def _prepare(self, skeleton: str) -> "_Form | None":
+        parsed = parse(skeleton)
+        return _Form(parsed) if parsed else None
+
+    def _track(self, form: "_Form", rank: int | None, split: Split | None) -> Track | None:
+        shape = form.parsed.shape.within(split) if split else form.parsed.shape
+        if (shape, rank) not in self._tracks:
+            if len(self._tracks) >= MAX_TRACKS * (1 if rank in (None, 0) else 0.5):
+                return None
+            self._tracks[shape, rank] = Track(shape, rank, 2 + len(form.parsed.slots))
+        form.tracks[rank, split] = self._tracks[shape, rank]
+        return form.tracks[rank, split]
+
+    def settle_commas(self) -> str | None:
+        """Read `1,000` and `0,81`. Returns a cell that could be either, if nothing decides it."""
+        cells = [cell for track in self.tracks for cell in track.with_commas.values()]
+        decimal = not self.saw_points and not any("." in cell for cell in cells)
+        if decimal and cells and all(map(_THOUSANDS.fullmatch, cells)):
+            return cells[0]
+        for track in self.tracks:
+            for index, cell in track.with_commas.items():
+                if _THOUSANDS.fullmatch(cell) and not decimal:
+                    track.cells[index] = float(cell.replace(",", ""))
+                elif decimal and _DECIMAL_COMMA.fullmatch(cell):
+                    track.cells[index] = float(cell.replace(",", "."))
+                else:
+                    return cell
+        return None
+
+
+class _Form:
+    """A parsed line, with what the collector asks of it again and again."""
+
+    def __init__(self, parsed: Parsed) -> None:
+        shape = parsed.shape
+        self.parsed = parsed
+        self.tracks: dict[tuple[int | None, Split | None], Track] = {}
+        self.names = frozenset(name.lower() for name, _ in shape.metrics)
+        self.kept = bool(shape.epoch or shape.count or shape.scored)
+        splits = {shape.split, *map(split_in, self.names)} - {None}
+        # Scores that say neither where nor on what they were measured.
+        self.loose = shape.scored and not (splits or shape.epoch or shape.count)
+        self.heading: tuple[Split, frozenset[str]] | None = None
+        if len(splits) == 1 and (self.kept or len(shape.label.split()) < 3):
+            split = splits.pop()
+            # After a pass over the batches comes its summary, with the same names.
+            own = frozenset(() if shape.count else (name.split()[-1] for name in self.names))
+            if split and (split != "train" or not shape.count):
+                self.heading = split, own

@@ -1,0 +1,259 @@
+"""Run folders in S3 and Google Cloud Storage, read through a copy of their logs in the cache."""
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from samestep import extras
+from samestep.errors import SamestepError, UnavailableError
+from samestep.files import limits
+from samestep.masking import mask_text
+from samestep.progress import progress
+from samestep.userdirs import cache_dir, write_atomically
+
+MAX_BYTES = 8192 * limits.MIB
+_AT_ONCE = 8
+_CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs")}
+_LOG_OR_CONFIG = re.compile(
+    r"\.(?:[ct]sv|jsonl?|ndjson|parquet|log|txt|out|err|ya?ml|toml|wandb|(?:db|sqlite3?)(?:-wal)?)"
+    r"(?:\.\d+)?(?:\.gz)?$|tfevents[^/]*$|(?:^|/)(?:log|stdout|stderr)$"
+    # MLflow's files are named after their keys.
+    r"|/[0-9a-f]{32}/(?:metrics|params|tags)/"
+)
+_OF_THE_MODEL = re.compile(
+    r"(?:^|/)(?:tokenizer\.json|vocab\.(?:json|txt)|merges\.txt|[^/]*\.index\.json)$"
+)
+_SKIPPED_FOLDERS = frozenset({".git", "__pycache__", "node_modules", "site-packages", "media"})
+
+
+@dataclass(frozen=True)
+class _Object:
+    key: str
+    size: int
+    modified: float | None
+    # Changes whenever the content does.
+    version: str
+
+
+def mirror(url: str) -> Path:
+    """Bring the local copy of `url` up to date, and return its path.
+
+    A folder's copy holds what may be a log or a config, and a file's the config files beside it.
+    A glob is matched in the store, and gives the copy of the folder where it starts.
+    """
+    scheme, _, location = url.partition("://")
+    parts = location.removesuffix("/").split("/")
+    if scheme not in _CLIENTS or not all(map(_is_safe, parts)) or re.search(r"[@:*?[]", parts[0]):
+        raise SamestepError(
+            f"{mask_text(url)} is not an address of the form s3://BUCKET/PATH or gs://BUCKET/PATH."
+        )
+    client = extras.require(*_CLIENTS[scheme], f"Reading {scheme}:// addresses")
+    identity = "\n".join([scheme, "/".join(parts), *_endpoints()])
+    home = cache_dir() / "objects" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:24]
+    with _locked(home):
+        with _explained(url):
+            store, (start, objects) = _connect_and_list(scheme, client, parts)
+        if not objects:
+            raise SamestepError(
+                f"There is no log at {url}. Check the path; to read a file of another kind, give "
+                "its own address.",
+                "no-such-run",
+            )
+        if (size := sum(item.size for item in objects)) > MAX_BYTES:
+            raise limits.LimitError(
+                url, f"holds {size // limits.MIB:,} MiB of logs", "Name one run's folder or file."
+            )
+        _synchronise(store, objects, home, url)
+    return home / "files" / start
+
+
+def _is_safe(name: str) -> bool:
+    """Keys are any text at all, but a file's name must stay in its folder."""
+    fits = len(name.encode(errors="replace")) <= 255
+    return fits and name not in ("", ".", "..") and not re.search("[/\0\ud800-\udfff]", name)
+
+
+def _endpoints() -> list[str]:
+    """Two servers may have buckets of one name."""
+    names = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE", "FSSPEC_S3_ENDPOINT_URL")
+    return [os.environ.get(name, "") for name in (*names, "STORAGE_EMULATOR_HOST")]
+
+
+@contextmanager
+def _locked(home: Path) -> Iterator[None]:
+    """The system drops the lock of a process that is killed."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (home / "lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+    except OSError as error:
+        raise SamestepError(
+            f"Cannot write to {home}: {error.strerror}. Free some space, or set XDG_CACHE_HOME."
+        ) from error
+
+
+@contextmanager
+def _explained(url: str) -> Iterator[None]:
+    try:
+        yield
+    except SamestepError:
+        raise
+    except Exception as error:  # The clients' errors have no base class in common.
+        reason = mask_text(str(error))[:300].rstrip(".") or type(error).__name__
+        if isinstance(error, PermissionError) or getattr(error, "code", None) in (401, 403):
+            raise SamestepError(
+                f"Access to {url} was refused: {reason}. Set up credentials as you would for "
+                "`aws s3 ls` or `gcloud storage ls`, with the right to list and to read.",
+                "access-denied",
+            ) from error
+        raise UnavailableError(
+            f"Could not fetch {url}: {reason}. Check the network and the endpoint, then try again."
+        ) from error
+
+
+def _connect_and_list(
+    scheme: str, client: Any, parts: list[str]
+) -> tuple[Any, tuple[str, list[_Object]]]:
+    fresh = {"use_listings_cache": False, "skip_instance_cache": True}
+    if scheme == "gs":
+        store = client.core.GCSFileSystem(access="read_only", **fresh)
+        return store, _list(store, parts)
+    try:
+        store = client.S3FileSystem(**fresh)
+        return store, _list(store, parts)
+    except client.core.botocore.exceptions.NoCredentialsError:
+        store = client.S3FileSystem(anon=True, **fresh)
+        return store, _list(store, parts)
+
+
+def _list(store: Any, parts: list[str]) -> tuple[str, list[_Object]]:
+    """Where the copy starts, and the objects that belong in it."""
+    location = "/".join(parts)
+    if found := _below(store, location, []):
+        return location, found
+    wild = next((at for at, part in enumerate(parts) if re.search(r"[*?[]", part)), len(parts))
+    if len(parts) > 1:
+        beside = _entries(store, "/".join(parts[:-1]))
+        files = {name: _object(about) for name, about in beside if about["type"] == "file"}
+        if parts[-1] in files:
+            settings = re.compile(r"\.(?:ya?ml|toml)$|(?:conf|arg|param|opt|hyp).*\.json$")
+            wanted = (parts[-1], f"{parts[-1]}-wal", *filter(settings.search, files))
+            return location, [files[name] for name in dict.fromkeys(wanted) if name in files]
+    start = "/".join(parts[:wild])
+    return start, _below(store, start, parts[wild:]) if parts[wild:] else []
+
+
+def _below(store: Any, start: str, globs: list[str]) -> list[_Object]:
+    """Level by level, so that the limit stops a listing of a whole bucket early."""
+    found: dict[str, _Object] = {}
+    level, seen = [start], 0
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        while level:
+            glob, globs = globs[0] if globs else "*", globs[1:]
+            listings = pool.map(lambda folder: _entries(store, folder), level)
+            level = []
+            for entries in listings:
+                if (seen := seen + len(entries)) > limits.MAX_FILES_SCANNED:
+                    pool.shutdown(cancel_futures=True)
+                    raise limits.LimitError(
+                        start,
+                        f"holds more than {limits.MAX_FILES_SCANNED:,} objects",
+                        "Name the folder that holds the runs.",
+                    )
+                for name, about in entries:
+                    key = about["name"].rstrip("/")
+                    if not fnmatchcase(name, glob):
+                        continue
+                    if about["type"] == "directory":
+                        level += [] if name in _SKIPPED_FOLDERS else [key]
+                    elif not globs and _LOG_OR_CONFIG.search(key) and not _OF_THE_MODEL.search(key):
+                        found[key] = _object(about)
+    # A store, unlike a disk, can have a file and a folder of one name.
+    folders = {str(folder) for key in found for folder in Path(key).parents}
+    return [item for key, item in found.items() if key not in folders]
+
+
+def _entries(store: Any, folder: str) -> list[tuple[str, dict[str, Any]]]:
+    try:
+        listing = store.ls(folder, detail=True)
+    except FileNotFoundError:
+        return []
+    inside = (about for about in listing if about["name"].startswith(f"{folder}/"))
+    named = ((about["name"][len(folder) + 1 :].removesuffix("/"), about) for about in inside)
+    return [(name, about) for name, about in named if _is_safe(name)]
+
+
+def _object(about: dict[str, Any]) -> _Object:
+    modified = about.get("LastModified") or about.get("mtime")
+    seconds = modified.timestamp() if isinstance(modified, datetime) else None
+    marks = [about.get(name) for name in ("ETag", "etag", "generation", "size")]
+    return _Object(about["name"], int(about["size"]), seconds, repr([*marks, seconds]))
+
+
+def _synchronise(store: Any, objects: list[_Object], home: Path, url: str) -> None:
+    """Each file is replaced in one step, and counts as current only once the index says so."""
+    files, drafts, index_file = home / "files", home / "drafts", home / "index.json"
+    try:
+        index = dict(json.loads(index_file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        index = {}
+    _remove_others(files, {files / item.key for item in objects})
+    shutil.rmtree(drafts, ignore_errors=True)
+    drafts.mkdir()
+    current = {
+        item.key: stamp for item in objects if (stamp := _stamp(item, files)) == index.get(item.key)
+    }
+    stale = [item for item in objects if not current.get(item.key)]
+
+    def fetch(number: int, item: _Object) -> _Object:
+        draft, target = drafts / str(number), files / item.key
+        with _explained(url):
+            try:
+                store.get_file(item.key, str(draft))
+            except FileNotFoundError:  # deleted since it was listed
+                target.unlink(missing_ok=True)
+                return item
+        if item.modified is not None:
+            os.utime(draft, (item.modified, item.modified))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(target)
+        return item
+
+    total = sum(item.size for item in stale)
+    try:
+        with ThreadPoolExecutor(_AT_ONCE) as pool, progress("Fetching", total, "B") as advance:
+            for item in pool.map(fetch, range(len(stale)), stale):
+                current[item.key] = _stamp(item, files)
+                advance(item.size)
+    finally:
+        write_atomically(index_file, json.dumps(current).encode(), private=True)
+
+
+def _stamp(item: _Object, files: Path) -> str | None:
+    """An object's version together with the state of its copy, so a change to either shows."""
+    try:
+        about = (files / item.key).stat()
+    except OSError:
+        return None
+    return f"{item.version} {about.st_size} {about.st_ctime_ns}"
+
+
+def _remove_others(files: Path, wanted: set[Path]) -> None:
+    for path in sorted(files.rglob("*"), reverse=True):
+        if not path.is_dir():
+            if path not in wanted:
+                path.unlink()
+        elif not any(path.iterdir()):
+            path.rmdir()

@@ -39,3 +39,12 @@ def listing(items: Iterable[object], limit: int = 6) -> str:
     if len(words) > limit:
         words = [*words[: limit - 1], f"{len(words) - limit + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def duration(seconds: float) -> str:
+    """`40 s`, `12 min`, `3.5 h`, `2 days`."""
+    if seconds < 100:
+        return f"{number(seconds, 2)} s"
+    if seconds < 6000:
+        return f"{seconds / 60:.0f} min"
+    return f"{number(seconds / 3600, 2)} h" if seconds < 172_800 else f"{seconds / 86400:.0f} days"

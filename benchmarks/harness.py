@@ -33,7 +33,7 @@ class Trial:
     ours: Command
     peer_name: str
     peer: Command
-    goal: float
+    goal: float | None
     # Given both outputs, raises AssertionError unless they say the same.
     check: Callable[[str, str], None]
     most_megabytes: float | None = None

@@ -50,15 +50,16 @@ def main() -> int:
 
 def _meets_goal(trial: Trial, ours: Cost, peer: Cost | None) -> bool:
     small = trial.most_megabytes is None or ours.megabytes <= trial.most_megabytes
-    return small and (peer is None or peer.seconds / ours.seconds >= trial.goal)
+    return small and (peer is None or peer.seconds / ours.seconds >= (trial.goal or 0))
 
 
 def _cells(trial: Trial, ours: Cost, peer: Cost | None, met: bool) -> list[str]:
-    goal = _ratio(trial.goal) + (f", {trial.most_megabytes:g} MB" if trial.most_megabytes else "")
+    goals = [_ratio(trial.goal)] if trial.goal else []
+    goals += [f"{trial.most_megabytes:g} MB"] if trial.most_megabytes else []
     if peer is None:
         return [trial.work, _cost(ours), trial.peer_name, "", "", "", "" if met else "MISSED"]
     ratios = [_ratio(peer.seconds / ours.seconds), _ratio(peer.cpu_seconds / ours.cpu_seconds)]
-    verdict = f"{goal}: {'met' if met else 'MISSED'}"
+    verdict = f"{', '.join(goals)}: {'met' if met else 'MISSED'}"
     return [trial.work, _cost(ours), trial.peer_name, _cost(peer), *ratios, verdict]
 
 

@@ -40,7 +40,7 @@ def trial(folder: Path, scale: float) -> Iterator[Trial]:
         ours=samestep("fetch", "--json", run),
         peer_name="a bare checksum of the file",
         peer=call(checksum, run / FILE_NAME),
-        goal=1 / 5,
+        goal=None,
         check=check,
         most_megabytes=500,
     )

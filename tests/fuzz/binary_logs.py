@@ -39,6 +39,7 @@ def _read(reader, path, data):
     from samestep.project import Project
     from samestep.sources.base import Request, Scan
 
+    path.unlink(missing_ok=True)  # writing over a file makes ext4 wait for the disk
     path.write_bytes(data)
     with suppress(SamestepError), warnings.catch_warnings(action="error"):
         (ref,) = reader.find(path, Scan(Project(path.parent), named=True))
@@ -84,15 +85,16 @@ def check(data, folder):
             assert repr(got) == repr(expected)
     elif mode == 1:
         # Many records are split in bulk and a few in a loop, to the same effect.
-        few = _read(wandb_files, folder / "run-a.wandb", run_file(records))
+        log = _read(wandb_files, folder / "run-a.wandb", run_file(records))
         many = _read(wandb_files, folder / "run-a.wandb", run_file(records * 25))
-        if len(run_file(records)) * 25 < _BLOCK and "corrupt" not in str(few.warnings):
-            for key, points in few.points.items():
+        if len(run_file(records)) * 25 < _BLOCK and "corrupt" not in str(log.warnings):
+            for key, points in log.points.items():
                 assert repr(many.points[key].value.tolist()) == repr(points.value.tolist() * 25)
     elif mode == 2:
-        _read(tensorboard, folder / "events.out.tfevents.1", data[1:])
+        log = _read(tensorboard, folder / "events.out.tfevents.1", data[1:])
     else:
-        _read(wandb_files, folder / "run-a.wandb", data[1:])
+        log = _read(wandb_files, folder / "run-a.wandb", data[1:])
+    return log
 
 
 def seeds():
@@ -107,7 +109,7 @@ def seeds():
         {"tag": "n", "tensor": {"dtype": 9, "int64_val": [7]}},
     ]
     scalars = [Event(wall_time=1, step=300, summary={"value": [value]}) for value in values]
-    others = [Event(wall_time=1, step=3, session_log={"status": 1}), Event(), Event()]
+    others = [Event(wall_time=1, step=301, session_log={"status": 1}), Event(), Event()]
     others[1].summary.ParseFromString(hparams({"lr": 0.1, "on": True}, {})[1].SerializeToString())
     others[2].summary.ParseFromString(text("args", '{"a": 1}').SerializeToString())
     items = [

@@ -66,6 +66,19 @@ def test_a_purge_inside_a_file_spares_what_follows_it(tmp_path):
     assert values(read(tensorboard, tmp_path)) == {"loss": [0, 1 / 8, 9, 9]}
 
 
+def test_an_idle_ranks_purge_spares_the_rank_that_is_logging(tmp_path):
+    write_events(tmp_path, curve("loss", range(5, 10)))
+    write_events(tmp_path, [purge(5, START + 2)])
+    assert steps(read(tensorboard, tmp_path)) == list(range(5, 10))
+
+
+def test_a_writer_opened_for_one_evaluation_is_no_new_session(tmp_path):
+    write_events(tmp_path, curve("loss", range(4)))
+    write_events(tmp_path, [scalar("acc", 1, 1, START + 1.5)])
+    log = read(tensorboard, tmp_path)
+    assert (log.points["acc"].order.tolist(), log.sessions) == ([2], [])
+
+
 def test_ranks_that_write_at_once_are_read_from_the_first(tmp_path):
     for rank, pid in enumerate((99, 100, 101)):
         events = curve("loss", range(20), lambda _, rank=rank: rank, START - rank / 10)

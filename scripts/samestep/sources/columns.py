@@ -15,6 +15,11 @@ from samestep.wording import count
 
 UNWANTED = -1
 
+# Each window of a log needs a few megabytes of scratch arrays. glibc gives such memory back to the
+# system every time, at a third of the reading time in page faults, until it has seen one larger
+# block freed (see M_MMAP_THRESHOLD in mallopt(3)). This block is never touched.
+np.empty(30 << 20, np.uint8)
+
 
 class Keys:
     """Numbers the keys that are wanted, as they are met."""

@@ -6,11 +6,12 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from samestep.model import Indices
+from samestep.model import Bools, Indices
 from samestep.sources import wire
 from samestep.sources.columns import UNWANTED, Columns, bookmark, open_log
 from samestep.sources.tensorboard import events
@@ -27,6 +28,14 @@ _STEP_KEY = wire.key(events.STEP, wire.VARINT)
 _TENSOR_KEY, _DOUBLE = wire.key(8, wire.BYTES), 2
 
 
+class Purge(NamedTuple):
+    """A resumed writer's request to drop what was logged before, from `step` on."""
+
+    step: int
+    order: int
+    wall: float
+
+
 @dataclass
 class EventFile:
     """What a file holds. The `order` of its points and purges is their byte offset."""
@@ -38,8 +47,7 @@ class EventFile:
     opened: float = math.inf
     first: float = math.inf
     last: float = -math.inf
-    # The order and step of each request to drop what was written before.
-    purges: list[tuple[float, int]] = field(default_factory=list)
+    purges: list[Purge] = field(default_factory=list)
     config: dict[str, Any] = field(default_factory=dict)
     damage: list[int] = field(default_factory=list)
     too_long: int = 0
@@ -122,7 +130,7 @@ def _in_bulk(
     return points, np.flatnonzero(~fits)
 
 
-def _swap(buffer: wire.Octets, place: Indices, width: int, which: Any) -> Any:
+def _swap(buffer: wire.Octets, place: Indices, width: int, which: Bools) -> NDArray[np.void]:
     """The bytes at each place. At `which` of them, a stand-in is left behind."""
     view = wire.cells(buffer, width)
     held = view[place]
@@ -156,7 +164,7 @@ def _one_by_one(
             values = events.values(event)
             scalars = list(events.scalars(values))
             found.config |= events.config(values)
-            found.purges += [(order, step)] if events.is_start(event) else []
+            found.purges += [Purge(step, order, wall)] if events.is_start(event) else []
         except wire.WireError:
             found.damage.append(order)
             continue

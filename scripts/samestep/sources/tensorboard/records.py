@@ -21,9 +21,8 @@ HEADER, TRAILER = 12, 4
 WINDOW = 1 << 20
 # A longer record, which can only be a video or a graph, is passed over without being read.
 LONGEST = 128 << 20
-# A window of images has few records. Only after this many hops is the rest searched in bulk.
-_HOPS = 4
-_SHORT = 256
+# Scalars are short records. A window of images has too few of them to be worth a search in bulk.
+_SHORT, _WORTH_BULK = 256, 24
 _MASK = 0xA282EAD8
 # Data followed by its plain checksum XOR this leaves the CRC register as it was at the start.
 _RESET = 0x9BE09BAB
@@ -108,8 +107,7 @@ class Records:
             self._lost = False
             if at + HEADER + length + TRAILER > len(data):
                 break
-            short_ones = short_ones + 1 if 0 < length < _SHORT else 0
-            if short_ones > _HOPS and (chains or at < _SHORT * _HOPS or len(hopped) > 200):
+            if 0 < length < _SHORT and (short_ones := short_ones + 1) > _WORTH_BULK:
                 chains = chains or _Chains(buffer, len(data))
                 chain, at = chains.starting_at(at)
                 found += [np.array(hopped, np.intp), chain]

@@ -1,10 +1,12 @@
 """Join the event files of a run into one log, or read only what they gained since a cursor."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from samestep.model import Floats
 from samestep.notices import Notice
 from samestep.progress import progress
 from samestep.sources.base import RawLog, Request
@@ -17,9 +19,8 @@ from samestep.wording import count
 
 
 def read_run(folders: list[Folder], request: Request) -> RawLog:
-    return (request.cursor and _read_on(folders, request, request.cursor)) or _read_all(
-        folders, request
-    )
+    log = _read_on(folders, request, request.cursor) if request.cursor else None
+    return log or _read_all(folders, request)
 
 
 def _read_all(folders: list[Folder], request: Request) -> RawLog:
@@ -118,19 +119,19 @@ def _merge(streams: list[list[Session]], first: int) -> tuple[Columns, list[floa
     files = [file for stream in streams for session in stream for file in session]
     points = Columns.join(file.points for file in files)
     main = streams[0] if streams else []
-    starts = np.cumsum([sum(file.points.size for file in session) for session in main])[:-1]
-    starts = starts[(starts > 0) & (starts < sum(f.points.size for s in main for f in s))]
+    sizes = (sum(file.points.size for file in session) for session in main)
+    starts = list(accumulate(filter(None, sizes)))[:-1]
     if len(files) > len(main):
         # Files that were open together are interleaved by their clocks.
         clock = np.concatenate([times for stream in streams for times in _clocks(stream)])
         index = np.argsort(clock, kind="stable")
         points = points.take(index)
-        starts = np.sort(np.argsort(index)[starts])
+        starts = np.flatnonzero(np.isin(index, starts)).tolist()
     order = np.arange(first, first + points.size, dtype=np.float64)
-    return points._replace(order=order), [float(start) for start in np.unique(starts) + first]
+    return points._replace(order=order), [float(first + start) for start in starts]
 
 
-def _clocks(stream: list[Session]) -> list[Any]:
+def _clocks(stream: list[Session]) -> list[Floats]:
     """Each file's wall times, held back from falling within it or from session to session."""
     clocks, floor = [], -np.inf
     for session in stream:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from samestep.notices import Notice
-from samestep.sources.tensorboard.event_file import EventFile
+from samestep.sources.tensorboard.event_file import EventFile, Purge
 from samestep.wording import count, listing
 
 Session = list[EventFile]
@@ -23,45 +23,44 @@ class Writers:
 def arrange(files: list[EventFile], names: list[str]) -> Writers:
     """Sort `files` into sessions, and take from their points what does not count."""
     writers = Writers()
-    for file in sorted(files, key=lambda file: (min(file.opened, file.first), file.path.name)):
-        latest = writers.sessions[-1] if writers.sessions else []
-        beside = any(_overlap(file, other) for other in latest)
-        earlier = writers.sessions[:-1] if beside else writers.sessions
-        writers.warnings += _purge(file, [other for session in earlier for other in session])
-        if beside:
-            latest.append(file)
-        elif file.has_scalars:
+    for file in files:
+        writers.warnings += [_purged(file, p.step) for p in file.purges if _purge(p, file, files)]
+    filled = [file for file in files if file.has_scalars]
+    for file in sorted(filled, key=lambda file: (file.first, file.opened)):
+        if writers.sessions and any(_overlap(file, other) for other in writers.sessions[-1]):
+            writers.sessions[-1].append(file)
+        else:
             writers.sessions.append([file])
     for session in writers.sessions:
         writers.warnings += _keep_one_rank(session, names) if len(session) > 1 else []
     return writers
 
 
-def _overlap(one: EventFile, other: EventFile) -> bool:
-    """Whether they ran at once. A slight overlap is a resume on a machine with another clock."""
-    shared = min(one.last, other.last) - max(one.first, other.first)
-    shorter = min(one.last - one.first, other.last - other.first)
-    inside = one.first < other.first <= other.last < one.last
-    return one.has_scalars and (shared > shorter / 2 or inside)
+def _overlap(*files: EventFile) -> bool:
+    """Whether two ran at once. A slight overlap is a resume on a machine with another clock."""
+    short, long = sorted(files, key=lambda file: file.last - file.first)
+    return long.first < (short.first + short.last) / 2 < long.last
 
 
-def _purge(file: EventFile, earlier: list[EventFile]) -> list[Notice]:
-    notices = []
-    for order, step in file.purges:
-        dropped = 0
-        for target in [*earlier, file]:
-            abandoned = target.points.step >= step
+def _purge(purge: Purge, file: EventFile, files: list[EventFile]) -> bool:
+    """Carry out a purge, and say whether it dropped anything. Other ranks' files are spared."""
+    dropped = False
+    for target in files:
+        if target is file or target.last <= purge.wall:
+            abandoned = target.points.step >= purge.step
             if target is file:
-                abandoned &= file.points.order < order
-            dropped += int(abandoned.sum())
+                abandoned &= file.points.order < purge.order
+            dropped |= bool(abandoned.any())
             target.points = target.points.take(~abandoned)
-        if dropped:
-            message = (
-                f"The run in {file.path.parent} was resumed at step {step}. As its writer asked, "
-                "the points logged from that step on before the resume are left out."
-            )
-            notices.append(Notice("restart", message))
-    return notices
+    return dropped
+
+
+def _purged(file: EventFile, step: int) -> Notice:
+    return Notice(
+        "restart",
+        f"The run in {file.path.parent} was resumed at step {step}. As its writer asked, the "
+        "points logged from that step on before the resume are left out.",
+    )
 
 
 def _keep_one_rank(session: Session, names: list[str]) -> list[Notice]:

@@ -99,13 +99,18 @@ def _decode(batch: list[bytes], keys: Keys, system: bool, found: RunFile) -> lis
     stats = fields.only(facts.STATS)
     if system and len(stats.message):
         parts.append(_statistics(buffer, stats, keys))
+    _learn(batch, fields, found)
+    first, found.records = found.records, found.records + len(batch)
+    return [part._replace(order=part.order + first) for part in parts]
+
+
+def _learn(batch: list[bytes], fields: wire.Fields, found: RunFile) -> None:
     settings = _of_kinds(batch, fields, *facts.SETTINGS)
-    latest_stats = [wire.Message(batch[stats.message.max()])] if len(stats.message) else []
+    stats = fields.only(facts.STATS).message
+    latest_stats = [wire.Message(batch[stats.max()])] if len(stats) else []
     for record in settings + latest_stats + _of_kinds(batch, fields, *facts.ENDINGS):
         found.facts.learn(record)
     found.has_settings |= bool(settings)
-    first, found.records = found.records, found.records + len(batch)
-    return [part._replace(order=part.order + first) for part in parts]
 
 
 def _in_order(records: wire.Fields) -> wire.Fields:
@@ -151,17 +156,19 @@ def _columns(rows: wire.Fields, found: items.Items, step: Floats, wall: Floats) 
 def glance(path: Path) -> RunFile:
     """The facts that lie in the file's first and last blocks."""
     found = RunFile(path)
-    keys = Keys(lambda key: key in (STEP_KEY, WALL_KEY))
     with _open(path) as file, suppress(wire.WireError):
         size, found.modified = file.seek(0, os.SEEK_END), os.fstat(file.fileno()).st_mtime
         head = Records(file, window=BLOCK)
         for batch in head:
-            _decode(batch, keys, False, found)
+            _learn(batch, _split(batch)[1], found)
             if found.facts.id or head.offset > 32 * BLOCK:
                 break
         # An exit record is followed by a little more: the summary, files, the last console lines.
-        for batch in Records(file, max(head.offset, (size // BLOCK - 2) * BLOCK)):
-            _decode(batch, keys, False, found)
+        for batch in Records(file, max(START, (size // BLOCK - 2) * BLOCK)):
+            buffer, fields = _split(batch)
+            _learn(batch, fields, found)
+            if found.facts.ending is None:
+                _history(buffer, fields.only(facts.HISTORY), Keys(WALL_KEY.__eq__), found)
     return found
 
 

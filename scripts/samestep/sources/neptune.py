@@ -64,13 +64,8 @@ def find(path: Path, scan: Scan) -> list[RunRef]:
     first = export.parts[min(export.parts)]
     if not (scan.named or path == first) or not _is_export(first):
         return []
-    try:
-        run_ids = export.table(["run_id"], [("run_id", "!=", "")])["run_id"].unique().to_pylist()
-        return [_ref(export, first, run_id) for run_id in run_ids]
-    except SamestepError:
-        if scan.named:
-            raise
-        return []
+    run_ids = export.table(["run_id"], [("run_id", "!=", "")])["run_id"].unique().to_pylist()
+    return [_ref(export, first, run_id) for run_id in run_ids]
 
 
 def _parts(path: Path) -> dict[int, Path]:
@@ -191,7 +186,7 @@ def _gaps(export: _Export, run_id: str, values: Mapping[str, Any]) -> list[Notic
     if parent := values.get("sys/forking/parent"):
         found.append(
             Notice(
-                "fork",
+                "incomplete",
                 f"{run_id} was forked from {parent}. An export holds only the points logged after "
                 "the fork; the earlier ones are in that run.",
             )

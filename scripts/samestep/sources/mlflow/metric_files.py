@@ -1,6 +1,7 @@
 """The `metrics/` folder of a run in MLflow's file store: one file a key, one line a point."""
 
 import io
+import math
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -84,16 +85,24 @@ def _parse(lines: bytes) -> tuple[Floats, int]:
         else:
             if table.shape[1] == 3 and np.isfinite(table[:, ::2]).all():
                 return table, 0
-    filled = [line for line in lines.decode("utf-8-sig", "replace").split("\n") if line.strip()]
-    rows = [row for line in filled if (row := _row(line.split()))]
+    filled = [
+        found
+        for line in lines.decode("utf-8-sig", "replace").split("\n")
+        if (found := line.split())
+    ]
+    # Before MLflow 1.0 no line had a step. Among lines that have one, such a line was cut short.
+    if filled and all(len(fields) == 2 for fields in filled):
+        filled = [[*fields, "0"] for fields in filled]
+    rows = [row for fields in filled if (row := _row(fields))]
     return np.array(rows, dtype=np.float64).reshape(-1, 3), len(filled) - len(rows)
 
 
-def _row(fields: list[str]) -> tuple[int, float, int] | None:
-    # Before MLflow 1.0 a line had no step. Since 3.0 a dataset's name and digest may follow it.
-    if len(fields) in (1, 4):
+def _row(fields: list[str]) -> tuple[float, float, float] | None:
+    # Since MLflow 3.0 a dataset's name and digest may follow the step.
+    if len(fields) != 3 and len(fields) < 5:
         return None
     try:
-        return int(fields[0]), float(fields[1]), int(fields[2]) if len(fields) > 2 else 0
+        ms, value, step = map(float, fields[:3])
     except ValueError:
         return None
+    return (ms, value, step) if math.isfinite(ms + step) else None

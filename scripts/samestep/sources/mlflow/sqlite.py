@@ -30,7 +30,7 @@ _ROW = np.dtype([("key", "O"), ("ms", "f8"), ("value", "f8"), ("step", "f8")])
 
 
 def find(path: Path, scan: Scan) -> list[RunRef]:
-    if not has_columns(path, _SCHEMA, scan.named):
+    if not has_columns(path, _SCHEMA, scan.named or path.name == "mlflow.db"):
         return []
     return [
         info.ref(f"{path}::{info.id}", partial(_read, path.absolute(), info.id), (path,))

@@ -17,7 +17,7 @@ from samestep.masking import MASK, mask_text
 from samestep.sources.wandb_cloud.credentials import server_url
 
 RUNS_A_PAGE = 200
-RETRY_SECONDS = (0.5, 2.0)
+RETRIES = 3
 # Long enough for the client to download the whole history of a large run.
 SILENCE_SECONDS = 120.0
 
@@ -46,9 +46,9 @@ class Client:
             # The client's own twenty retries outlast its timeout, which hides what went wrong.
             ours = {
                 "mode": "online",
-                "x_graphql_retry_max": 3,
-                "x_graphql_retry_wait_min_seconds": RETRY_SECONDS[0],
-                "x_graphql_retry_wait_max_seconds": RETRY_SECONDS[1],
+                "x_graphql_retry_max": RETRIES,
+                "x_graphql_retry_wait_min_seconds": 1,  # it ignores less than a second
+                "x_graphql_retry_wait_max_seconds": 2,
             }
             theirs = {name: getattr(settings, name) for name in ours}
             try:

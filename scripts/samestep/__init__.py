@@ -4,3 +4,37 @@ The Stop hook imports this package on a bare Python 3.9, so nothing is imported 
 """
 
 __version__ = "0.1.0"
+
+# `typing` itself would cost the hook a few milliseconds. Type checkers take the name as true.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from samestep.api import compare, from_dataframe, load_run, to_dataframe, to_markdown
+    from samestep.curves.result import Comparison
+    from samestep.errors import SamestepError
+    from samestep.model import Run, Series
+
+__all__ = [
+    "Comparison",
+    "Run",
+    "SamestepError",
+    "Series",
+    "compare",
+    "from_dataframe",
+    "load_run",
+    "to_dataframe",
+    "to_markdown",
+]
+_HOMES = {
+    "Comparison": "curves.result",
+    "Run": "model",
+    "SamestepError": "errors",
+    "Series": "model",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'samestep' has no attribute {name!r}")
+    import importlib
+
+    return getattr(importlib.import_module(f"samestep.{_HOMES.get(name, 'api')}"), name)

@@ -30,7 +30,8 @@ class Series:
     All arrays are parallel. An axis is None when it is unknown, and NaN at a point that has no
     place on it. Axes never fall; several points at one position are samples. `epoch` counts
     completed epochs, of which `epoch_shift` was added to what the log says. `time` is seconds of
-    training.
+    training. A metric that was logged against a counter of its own keeps that in `step`, and has
+    `training_step` if the order of writing tells where training stood. Analysis goes by `axis()`.
     """
 
     value: Floats
@@ -41,20 +42,25 @@ class Series:
     time: Floats | None = None
     step_counts: StepCounts = "steps"
     epoch_shift: int = 0
+    training_step: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.value)
 
     def axis(self, name: Axis) -> Floats | None:
+        if name == "step" and self.training_step is not None:
+            return self.training_step
         positions: Floats | None = getattr(self, name)
         return positions
 
     def take(self, which: Bools | Indices | slice) -> "Series":
         """The same series with only some of its points."""
         kept: dict[str, Any] = {
-            name: positions[which] for name in AXES if (positions := self.axis(name)) is not None
+            name: column[which]
+            for name in ("value", "training_step", *AXES)
+            if (column := getattr(self, name)) is not None
         }
-        return replace(self, value=self.value[which], **kept)
+        return replace(self, **kept)
 
 
 @dataclass(frozen=True)
@@ -90,3 +96,22 @@ class Run:
     restarts: tuple[Restart, ...] = ()
     warnings: tuple[Notice, ...] = ()
     guesses: tuple[Guess, ...] = ()
+    # The logged key that holds the step; None when it is the tracker's own field.
+    step_key: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One side of a comparison: a run, or several seeds of one recipe."""
+
+    name: str
+    runs: tuple[Run, ...]
+    address: str = ""
+
+    @classmethod
+    def of(cls, run: Run) -> "Arm":
+        return cls(run.name, (run,), run.address)
+
+    @property
+    def id(self) -> str:
+        return ",".join(run.id for run in self.runs)

@@ -1,0 +1,43 @@
+"""`samestep compare`."""
+
+import click
+
+from samestep.cli.comparing import comparison_options
+from samestep.cli.output import emit, json_option
+from samestep.curves.compare import compare
+from samestep.curves.options import Options
+from samestep.curves.pairing import check_named
+from samestep.gate import receipts
+from samestep.project import load_project
+from samestep.render.comparison import comparison_markdown
+from samestep.render.comparison_data import comparison_json, comparison_receipt
+from samestep.sources.load import load_arms
+from samestep.sources.locate import from_project
+
+
+@click.command("compare")
+@click.argument("run")
+@click.argument("baseline", required=False)
+@comparison_options
+@json_option
+def command(run: str, baseline: str | None, options: Options, as_json: bool) -> None:
+    """Compare RUN with BASELINE at the same point of training.
+
+    Each is a folder or file, STORE::NAME, a run's name, wandb:ENTITY/PROJECT/ID, mlflow:ID, A+B
+    for a requeued job, or a quoted glob for a group of seeds. BASELINE may be left to
+    samestep.yaml.
+    """
+    project = load_project()
+    if baseline is None:
+        if "baseline" not in project.settings:
+            raise click.UsageError(
+                "Give a BASELINE, or record one with `samestep setup --baseline`."
+            )
+        baseline = from_project(project.settings["baseline"], project)
+    arms = load_arms([run, baseline], project)
+    check_named(arms, options)
+    result = compare(arms[0], arms[1], options.with_settings(project.settings))
+    text = comparison_markdown(result)
+    if receipts.wanted():
+        receipts.leave(comparison_receipt(result, (run, baseline), text))
+    emit(as_json, lambda: comparison_json(result), lambda: text, result.warnings)

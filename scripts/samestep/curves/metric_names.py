@@ -1,0 +1,162 @@
+"""What a metric's name says: its split, what it measures, its role and which way is better."""
+
+import functools
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["target", "proxy", "context"]
+Split = Literal["train", "val", "test"]
+
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training", "trn", "rollout"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "eval", "evaluation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+# Whole names that a framework gives a meaning which the words do not show (nanoGPT and llm.c).
+_TERSE = {
+    "train": "train_loss",
+    "val": "val_loss",
+    "trl": "train_loss",
+    "tel": "val_loss",
+    "eval": "eval_score",
+    "hella": "hellaswag",
+    "norm": "grad_norm",
+}
+# Applied in order to the words of a name, joined by spaces.
+_SPELLINGS = tuple(
+    (re.compile(rf"\b(?:{pattern})\b"), word)
+    for pattern, word in (
+        (r"(?:(?:acc|accuracy) )?top ?5(?: acc| accuracy)?|(?:acc|accuracy|prec) ?5", "top5"),
+        (
+            r"(?:(?:acc|accuracy) )?top ?1(?: acc| accuracy)?|(?:acc|accuracy|prec) ?1|acc",
+            "accuracy",
+        ),
+        (r"(?:sparse )?categorical accuracy|binary accuracy", "accuracy"),
+        (r"map ?50 95(?: ?b)?|map 0 5 0 95", "map"),
+        (r"map ?50(?: ?b)?|map 0 5", "map50"),
+        (r"ppl", "perplexity"),
+        (r"learning ?rate", "lr"),
+        (r"f1 ?score", "f1"),
+        (r"roc auc|auc roc", "auroc"),
+        (r"mean iou", "miou"),
+        (r"gradient norm|gnorm|gradnorm", "grad norm"),
+    )
+)
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(words.split())})\b")
+
+
+_CONTEXT = _any_of(
+    r"""lr\d* momentum wd weight.decay grads? param\w* time\w* runtime duration seconds? secs? ms
+    eta throughput speed fps sps tps it.s tok.s mfu t?flops flos memory mem vram gpu cpu system
+    util\w* power steps? iters? iterations? updates? epochs? batch(?:es)? support count num scaler?
+    std stdev stderr len length epsilon exploration temperature rank world seed tokens samples
+    clip\w* latency size"""
+)
+# `rank_loss` and `loss_size` are losses all the same.
+_NO_CONTEXT = re.compile(r"\bloss$|^loss (?!scale|std)|clip score")
+_LOSS = _any_of(r"\w*loss(?:es)? perplexity nll bpb bpc bpd xent ce cross.entropy logloss")
+_PROXY_SCORE = _any_of(r"knn k.nn probe")
+_LOWER = _any_of(
+    r"err(?:or)?s? wer cer ter eer r?mse mae s?mape fid kid fvd lpips ece brier regret fpr fnr"
+)
+_FRACTION = _any_of(
+    r"""accuracy top\d+ f1 f.score map\d*\w? a[pr]\d*[sml]? m?iou fwiou [map]acc dice precision
+    recall auc auroc auprc em exact.match bleu\d? rouge\w* meteor chrf pass win.?rate success ndcg
+    mrr hits? pq specificity sensitivity hellaswag mmlu gsm8k arc piqa winogrande lambada boolq
+    humaneval"""
+)
+_HIGHER = _any_of(
+    r"rewards? rew returns? score psnr ssim mcc matthews pearson\w? spearman\w? r2 cider kappa "
+    r"elo fitness"
+)
+_HEADLINES = (
+    *("accuracy", "map", "ap", "bbox ap", "bbox map", "miou", "f1", "mean reward", "exact match"),
+    *("loss", "total loss", "perplexity", "lr"),
+)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """`measure` is the name without its split, in one spelling. `bounded` ends at 1 or 100."""
+
+    split: Split | None
+    measure: str
+    role: Role
+    higher_is_better: bool | None
+    bounded: bool = False
+
+    @property
+    def is_loss(self) -> bool:
+        return self.role == "proxy" and bool(_LOSS.search(self.measure))
+
+
+@functools.lru_cache(maxsize=4096)
+def meaning(key: str) -> Meaning:
+    """What this key most likely is, by its name alone."""
+    words = re.findall(r"[^\W_]+", _TERSE.get(key.lower(), key).lower())
+    split = next((_SPLITS[word] for word in words if word in _SPLITS), None)
+    rest = [word for word in words if word not in _SPLITS and word not in ("metrics", "metric")]
+    # Keras writes `epoch_loss`, and Lightning `loss_epoch` beside `loss_step`.
+    stem = [word for word in rest if word not in ("epoch", "step", "batch", "iter")]
+    measure = _spelled(" ".join(word for word in rest if word != "epoch" or not stem))
+    return _judge(split, measure, _spelled(" ".join(stem or rest)))
+
+
+def _spelled(text: str) -> str:
+    for pattern, word in _SPELLINGS:
+        text = pattern.sub(word, text)
+    return text
+
+
+def _judge(split: Split | None, measure: str, text: str) -> Meaning:
+    scored: Role = "proxy" if split == "train" else "target"
+    text = re.sub(r"\bsamples avg\b| vs iterations\b", "", text)
+    if _CONTEXT.search(text) and not _NO_CONTEXT.search(text):
+        return Meaning(split, measure, "context", None)
+    if _LOSS.search(text):
+        return Meaning(split or "train", measure, "proxy", False)
+    if _PROXY_SCORE.search(text):
+        return Meaning(split, measure, "proxy", not _LOWER.search(text), bounded=True)
+    if _LOWER.search(text):
+        return Meaning(split, measure, scored, False, bool(re.search(r"err|[wcte]er\b", text)))
+    if _FRACTION.search(text):
+        return Meaning(split, measure, scored, True, bounded=True)
+    if _HIGHER.search(text):
+        return Meaning(split, measure, scored, True)
+    return Meaning(split, measure, "target" if split in ("val", "test") else "context", None)
+
+
+def meanings(keys: Iterable[str]) -> dict[str, Meaning]:
+    """The meaning of each of a run's keys. `accuracy` beside `val_accuracy` is on training data."""
+    found = {key: meaning(key) for key in keys}
+    held_out = {item.measure for item in found.values() if item.split in ("val", "test")}
+    for key, item in found.items():
+        if item.split is None and item.role == "target":
+            beside = item.measure in held_out
+            split: Split = "train" if beside else "val"
+            role: Role = "proxy" if beside else "target"
+            found[key] = Meaning(split, item.measure, role, item.higher_is_better, item.bounded)
+    return found
+
+
+def prominence(item: Meaning) -> tuple[int, int, int, int]:
+    """A sort key that puts first what a reader looks for first."""
+    named = (
+        rank for rank, name in enumerate(_HEADLINES) if f" {item.measure}".endswith(f" {name}")
+    )
+    return (
+        ("target", "proxy", "context").index(item.role),
+        ("val", "test", None, "train").index(item.split),
+        next(named, len(_HEADLINES) + (item.higher_is_better is None)),
+        len(item.measure.split()),
+    )
+
+
+def rate_keys(keys: Iterable[str]) -> list[str]:
+    """The keys that hold a learning rate."""
+    return [key for key in keys if re.search(r"\blr\d*\b", meaning(key).measure)]

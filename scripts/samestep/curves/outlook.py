@@ -1,0 +1,127 @@
+"""The leading metric over time: tails, jitter, lag and the chance of catching up."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from samestep.curves import budget, dynamics, schedule
+from samestep.curves.align import Curve, Point
+from samestep.curves.projection import Projection, project
+from samestep.curves.result import History, Lag, Mark, Outlook, Row
+from samestep.curves.rows import Strand
+from samestep.model import Axis, Run
+
+_TAIL = 5
+
+
+def history(strand: Strand, curve: Curve, row: Row) -> History:
+    best = None if row.higher_is_better is None else curve.best(row.higher_is_better)
+    return History(
+        name=strand.arm.name,
+        metric=row.metric,
+        tail=_tail(strand, curve),
+        tail_at_position=_tail(
+            strand, curve if row.position is None else curve.until(row.position)
+        ),
+        best=None if best is None else _mark(strand, best),
+        tried=len(curve),
+        trend=dynamics.trend(curve),
+        annealed=schedule.is_annealed(schedule.rate_curve(strand.runs[0], strand.axis)),
+    )
+
+
+def _mark(strand: Strand, point: Point) -> Mark:
+    return Mark(point.position, point.value, strand.places(point.position))
+
+
+def _tail(strand: Strand, curve: Curve | None) -> tuple[Mark, ...]:
+    if curve is None:
+        return ()
+    return tuple(_mark(strand, curve.point(index)) for index in range(len(curve))[-_TAIL:])
+
+
+def converged(strands: Sequence[Strand], row: Row) -> bool:
+    """Whether both arms had levelled off by the row's position, stayed so, and lie well apart."""
+    for strand, cell in zip(strands, (row.run, row.baseline), strict=True):
+        curve = strand.mean
+        so_far = None if curve is None or cell.position is None else curve.until(cell.position)
+        if curve is None or so_far is None:
+            return False
+        level = dynamics.trend(so_far)
+        if (
+            level.state != "plateau"
+            or level.tolerance is None
+            or abs(row.delta or 0) <= 2 * level.tolerance
+        ):
+            return False
+        if abs(curve.values[-3:].mean() - so_far.values[-3:].mean()) > level.tolerance:
+            return False
+    return True
+
+
+def outlook(strands: tuple[Strand, Strand], row: Row, schedules_differ: bool) -> Outlook | None:
+    run, baseline = (strand.mean for strand in strands)
+    if run is None or baseline is None or row.position is None or row.delta is None:
+        return None
+    jitter = dynamics.jitter(run, baseline, row.position)
+    higher = row.higher_is_better
+    if higher is None:
+        return Outlook(row.metric, jitter)
+    student, axis = strands[0].runs[0], strands[0].axis
+    behind = row.leader == row.baseline.name
+    overtakes = reaches_final = None
+    so_far = run.until(row.position)
+    if so_far is not None and run.last < baseline.last:
+        refusal = (
+            "the schedules differ" if schedules_differ else _interruption(student, axis, so_far)
+        )
+        plan = budget.budget(student)
+        limit = plan.length if plan and plan.axis == axis else math.inf
+
+        def towards(goal: Curve) -> Projection:
+            if refusal:
+                return Projection(refusal=refusal)
+            return project(so_far, goal, higher, _warmup(student, axis), limit)
+
+        overtakes = towards(baseline) if behind else None
+        final = float(baseline.values[-1])
+        if math.isfinite(final) and dynamics.first_reached(so_far, final, higher) is None:
+            reaches_final = towards(Curve(np.array([0, 1e300]), np.array([final, final])))
+    return Outlook(
+        row.metric, jitter, _lag(row, baseline if behind else run, behind), overtakes, reaches_final
+    )
+
+
+def _lag(row: Row, ahead: Curve, run_is_behind: bool) -> Lag | None:
+    front, back = (row.baseline, row.run) if run_is_behind else (row.run, row.baseline)
+    if row.leader is None or back.value is None or row.position is None:
+        return None
+    place = dynamics.first_reached(ahead, back.value, bool(row.higher_is_better))
+    return (
+        None
+        if place is None or place > row.position
+        else Lag(front.name, back.name, back.value, place)
+    )
+
+
+def _warmup(run: Run, axis: Axis) -> float:
+    rates = schedule.rate_curve(run, axis)
+    return (
+        0
+        if rates is None or not rates.values.argmax()
+        else rates.point(int(rates.values.argmax())).position
+    )
+
+
+def _interruption(run: Run, axis: Axis, curve: Curve) -> str | None:
+    """An event in the second half of the curve that a smooth fit cannot be carried across."""
+    for restart in run.restarts:
+        where = budget.translate(run, restart.resumed, restart.axis, axis)
+        if restart.resumed <= restart.reached and where is not None and where > curve.last / 2:
+            return "the run was rewound in the second half of its curve"
+    rates = schedule.rate_curve(run, axis)
+    late = np.zeros(0) if rates is None else rates.values[rates.count_to(curve.last / 2) :]
+    if (np.abs(np.diff(late)) > 0.4 * late.max(initial=0)).any():
+        return "the learning rate changed phase in the second half of the curve"
+    return None

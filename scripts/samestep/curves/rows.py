@@ -1,0 +1,193 @@
+"""Read one metric of several arms at one position."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from samestep.curves import budget, seeds, suite
+from samestep.curves.align import Curve, Point, mean_curve, meeting_point, window_start
+from samestep.curves.pairing import Metric
+from samestep.curves.result import Cell, Mode, Row, Seed
+from samestep.model import AXES, Arm, Axis, Run
+
+# Values that are only "nearest" are subtracted if they lie this close, as steps 999 and 1000 do.
+_CLOSE = 0.01
+_METHODS = ("exact", "interpolated", "nearest")
+
+
+@dataclass(frozen=True, eq=False)
+class Strand:
+    """One arm's curves of one metric: one for each seed that logged it."""
+
+    arm: Arm
+    key: str | None
+    axis: Axis
+    runs: tuple[Run, ...]
+    curves: tuple[Curve, ...]
+    scale: float = 1
+
+    @classmethod
+    def of(cls, arm: Arm, key: str | None, axis: Axis) -> "Strand":
+        found = [(run, Curve.of(run.metrics.get(key or ""), axis)) for run in arm.runs]
+        logged = [(run, curve) for run, curve in found if curve is not None]
+        return cls(
+            arm, key, axis, tuple(run for run, _ in logged), tuple(curve for _, curve in logged)
+        )
+
+    def scaled(self, factor: float) -> "Strand":
+        return replace(
+            self, curves=tuple(curve.scaled(factor) for curve in self.curves), scale=factor
+        )
+
+    def places(self, position: float) -> dict[Axis, float]:
+        """A position on every axis that the metric has."""
+        series = self.runs[0].metrics[self.key or ""]
+        found = {axis: budget.translate_in(series, position, self.axis, axis) for axis in AXES}
+        return {axis: place for axis, place in found.items() if place is not None}
+
+    @cached_property
+    def mean(self) -> Curve | None:
+        return mean_curve(self.curves) if self.curves else None
+
+    @cached_property
+    def tasks(self) -> list[str | None]:
+        return [seeds.task_of(run) for run in self.runs] if len(self.runs) > 1 else [None]
+
+
+def aligned_cells(
+    strands: Sequence[Strand], limit: float, window: int | None = None
+) -> tuple[float | None, list[Cell]]:
+    """The latest position up to `limit` that all strands share, and each one's cell there."""
+    begun = [strand for strand in strands if any(curve.count_to(limit) for curve in strand.curves)]
+    curves = [curve for strand in begun for curve in strand.curves if curve.count_to(limit)]
+    position = meeting_point(curves, limit) if curves else None
+    if position is None:
+        return None, [_absent(strand, index) for index, strand in enumerate(strands)]
+    start = window_start(curves, position, window) if window else None
+    cells = []
+    for index, strand in enumerate(strands):
+        points = [_windowed(curve, curve.at(position), start) for curve in strand.curves]
+        cells.append(_cell(strand, points) if strand in begun else _absent(strand, index))
+    return position, cells
+
+
+def own_cells(
+    strands: Sequence[Strand], mode: Mode, higher_is_better: bool | None, window: int | None
+) -> tuple[float | None, list[Cell]]:
+    """Each strand's last or best value, and their position if that happens to be one."""
+
+    def chosen(curve: Curve) -> Point:
+        best = mode == "best" and higher_is_better is not None
+        point = curve.best(bool(higher_is_better)) if best else curve.point(-1)
+        return _windowed(
+            curve, point, window_start([curve], point.position, window) if window else None
+        )
+
+    cells = [
+        _cell(strand, [chosen(curve) for curve in strand.curves])
+        if strand.curves
+        else _absent(strand, index)
+        for index, strand in enumerate(strands)
+    ]
+    positions = {cell.position for cell in cells if cell.value is not None}
+    return positions.pop() if len(positions) == 1 else None, cells
+
+
+def _windowed(curve: Curve, point: Point, start: float | None) -> Point:
+    if start is None or point.method == "nearest":
+        return point
+    return replace(
+        point, value=curve.mean_over(start, point.position), logged=(start, point.position)
+    )
+
+
+def _absent(strand: Strand, index: int) -> Cell:
+    waiting = index == 0 or bool(strand.curves)
+    return Cell(
+        strand.arm.name, strand.arm.id, None, "not yet" if waiting else "not logged", strand.key
+    )
+
+
+def _cell(strand: Strand, points: Sequence[Point]) -> Cell:
+    run, values = strand.runs[0], np.array([point.value for point in points])
+    worst = max(points, key=lambda point: _METHODS.index(point.method))
+    same_place = math.isclose(min(p.position for p in points), max(p.position for p in points))
+    position = worst.position if same_place else None
+    grouped = len(strand.arm.runs) > 1
+    with np.errstate(invalid="ignore", over="ignore"):
+        value = suite.interquartile_mean(values) if len(set(strand.tasks)) > 1 else values.mean()
+        spread = float(values.std(ddof=1)) if len(values) > 1 else None
+    return Cell(
+        name=strand.arm.name,
+        id=strand.arm.id,
+        value=float(value),
+        method=worst.method,
+        key=strand.key,
+        position=position,
+        logged_at=worst.logged if same_place else (),
+        at={} if position is None else strand.places(position),
+        epoch_shift=run.metrics[strand.key or ""].epoch_shift,
+        scale=strand.scale,
+        seeds=tuple(
+            Seed(seed.name, seed.id, point.value, point.position, point.method)
+            for seed, point in zip(strand.runs, points, strict=True)
+            if grouped
+        ),
+        sd=spread,
+    )
+
+
+def values_of(cell: Cell) -> list[float]:
+    """The value of each seed."""
+    return [seed.value for seed in cell.seeds] or ([] if cell.value is None else [cell.value])
+
+
+def row(
+    metric: Metric,
+    strands: tuple[Strand, Strand],
+    position: float | None,
+    cells: Sequence[Cell],
+    *,
+    comparable: bool,
+    seed_sd: float | None = None,
+) -> Row:
+    """The two cells with their difference, and its noise where seeds tell it."""
+    run, baseline = cells
+    across_tasks = len(set(strands[0].tasks)) > 1
+    plain = Row(
+        metric.name,
+        metric.role,
+        metric.meaning.higher_is_better,
+        position,
+        run,
+        baseline,
+        detail=metric.detail,
+        across_tasks=across_tasks,
+    )
+    if run.value is None or baseline.value is None or not comparable or not _near(cells, position):
+        return plain
+    if not math.isfinite(delta := run.value - baseline.value):
+        return plain
+    first, second = values_of(run), values_of(baseline)
+    if across_tasks:
+        estimate = suite.difference(
+            suite.by_task(first, strands[0].tasks), suite.by_task(second, strands[1].tasks)
+        )
+        return replace(plain, delta=delta, estimate=estimate, covers="seeds" if estimate else None)
+    noise = None if metric.role == "context" else seeds.difference(first, second, seed_sd)
+    return replace(
+        plain, delta=delta, estimate=noise[0] if noise else None, covers=noise[1] if noise else None
+    )
+
+
+def _near(cells: Sequence[Cell], position: float | None) -> bool:
+    places = [
+        item.position for cell in cells for item in cell.seeds or [cell] if item.method == "nearest"
+    ]
+    return all(
+        place is not None and position is not None and math.isclose(place, position, rel_tol=_CLOSE)
+        for place in places
+    )

@@ -1,0 +1,63 @@
+"""Tell a fraction from a percentage, so that one is never subtracted from the other."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from samestep.curves.align import Curve, on_one_grid
+from samestep.curves.metric_names import meaning
+from samestep.curves.pairing import Metric
+from samestep.model import Arm, Floats
+
+# Float32 makes 1.0000001 of a perfect score.
+_ONE = 1.001
+
+
+def scale_to_first(
+    metric: Metric,
+    arms: tuple[Arm, Arm],
+    curves: tuple[Curve, Curve],
+    told: Literal["same", "convert"] | None = None,
+) -> float | None:
+    """What brings the second curve to the first one's units: 1, 100 or 0.01. None if in doubt."""
+    tops = [_top(curve.values) for curve in curves]
+    if told == "same" or not min(tops) <= _ONE < max(tops) <= 100 * _ONE:
+        return 1
+    if not metric.meaning.bounded and metric.role != "target":
+        return 1
+    small = tops.index(min(tops))
+    factor = 100 if small else 0.01
+    if told == "convert":
+        return factor
+    if _logs_percentages(arms[small]):
+        return 1
+    grid, values = on_one_grid(curves, math.inf)
+    low, high = (_top(values[i] if len(grid) else curves[i].values) for i in (small, 1 - small))
+    ratio = high / low if low > 0 else math.inf
+    if ratio < 10:
+        # Both are close to zero percent, early in training.
+        return 1
+    if not metric.meaning.bounded:
+        # A return of 0.5 beside one of 50 is just a worse return.
+        return (
+            None
+            if metric.meaning.higher_is_better is None or "score" in metric.meaning.measure
+            else 1
+        )
+    # A run that is stuck at 0.1% looks like a fraction too, but it does not move like the other.
+    stuck = len(curves[small]) > 2 and np.ptp(curves[small].values) < 0.01 * low
+    return factor if 30 <= ratio <= 300 and not stuck else None
+
+
+def _top(values: Floats) -> float:
+    return float(values[np.isfinite(values)].max(initial=0))
+
+
+def _logs_percentages(arm: Arm) -> bool:
+    """Whether another of the arm's accuracies, such as top-5, shows that they are in percent."""
+    return any(
+        _top(series.value) > _ONE
+        for key, series in arm.runs[0].metrics.items()
+        if meaning(key).bounded and meaning(key).measure in ("accuracy", "top5")
+    )

@@ -1,0 +1,306 @@
+"""A comparison as Markdown."""
+
+from collections.abc import Sequence
+
+from samestep.curves.projection import Projection
+from samestep.curves.result import Cell, Comparison, History, Mark, Row, Standing
+from samestep.notices import Verdict
+from samestep.render.markdown import (
+    BUDGET,
+    Section,
+    guess_section,
+    inert,
+    page,
+    table,
+    warning_section,
+)
+from samestep.wording import count, listing, number, position, signed
+
+_TITLES = {"target": "Target metrics", "proxy": "Proxy metrics", "context": "Context"}
+_MOST_ROWS = {"target": 8, "proxy": 6, "context": 3}
+
+
+def comparison_markdown(result: Comparison, budget: int | None = BUDGET) -> str:
+    sections = [
+        Section(
+            None,
+            [
+                f"## {title(result)}",
+                "",
+                *(_standing(item, result) for item in (result.run, result.baseline)),
+            ],
+        ),
+        *(_metrics(result, role, budget is None) for role in _TITLES),
+        _unpaired(result),
+        _histories(result),
+        Section("Dynamics", _dynamics(result), spare=3),
+        _config(result),
+        warning_section(result.warnings),
+        guess_section(result.guesses),
+        Section("Reading", [inert(reading(result)), *verdict_lines(result.verdict)]),
+    ]
+    return page(sections, budget)
+
+
+def title(result: Comparison) -> str:
+    names = f"{inert(result.run.name)} against {inert(result.baseline.name)}"
+    if result.mode != "aligned":
+        return f"{names}, each at its own {result.mode} value"
+    assert result.position is not None
+    return f"{names} at {position(result.axis, result.position)}"
+
+
+def _standing(item: Standing, result: Comparison) -> str:
+    seeds = f"{count(item.seeds, 'run')}" if item.seeds > 1 or item.crashed_seeds else "single seed"
+    lost = f", {item.crashed_seeds} more lost" * bool(item.crashed_seeds)
+    identity = f"id {inert(item.id)}, " * (
+        item.seeds == 1 and item.id not in (item.name, item.address)
+    )
+    progress = position(result.axis, item.reached)
+    if item.budget is not None:
+        length = number(item.budget.length, 9)
+        progress += (
+            f" of {length}"
+            if item.budget.axis == result.axis
+            else f" (budget {length} {item.budget.axis}s)"
+        )
+    where = f", {inert(item.address)}" * bool(item.address)
+    return (
+        f"- **{inert(item.name)}**: {item.state}, logged to {progress}; {seeds}{lost} "
+        f"({identity}{item.source}{where})"
+    )
+
+
+def _is_shown(row: Row) -> bool:
+    """A target is shown even when only one side has it. Other such rows are only named."""
+    paired = row.run.key is not None and row.baseline.key is not None
+    return paired or row.role == "target"
+
+
+def _metrics(result: Comparison, role: str, whole: bool) -> Section:
+    rows = [row for row in result.rows if row.role == role and _is_shown(row)]
+    if not rows:
+        return Section(_TITLES[role], ["None is logged."] if role == "target" else [])
+    shown = (
+        rows
+        if whole
+        else [row for row in rows if not row.detail][: _MOST_ROWS[role]] or rows[: _MOST_ROWS[role]]
+    )
+    intervals = any(row.interval for row in shown)
+    header = ["Metric", "At", "Run", "Baseline", "Delta", *["95% interval"] * intervals]
+    lines = table(header, (_row(row, result)[: len(header)] for row in shown))
+    if left_out := [row.metric for row in rows if row not in shown]:
+        lines += [
+            "",
+            f"{count(len(left_out), 'more metric')} in `--json`: {inert(listing(left_out, 4))}.",
+        ]
+    if role == "target" and result.suite is not None:
+        suite = result.suite
+        where = "" if suite.position is None else f" at {position(result.axis, suite.position)}"
+        lines += [
+            "",
+            f"Interquartile mean over {len(suite.metrics)} tasks{where}: {number(suite.run)} "
+            f"against {number(suite.baseline)} ({signed(suite.delta)}).",
+        ]
+    return Section(
+        _TITLES[role], lines, spare={"target": 1, "proxy": 2, "context": 6}[role], keep=3
+    )
+
+
+def _row(row: Row, result: Comparison) -> list[str]:
+    arrow = {True: " ↑", False: " ↓", None: ""}[row.higher_is_better]
+    if row.position is not None:
+        at = position(result.axis, row.position)
+    else:
+        at = "" if result.mode == "aligned" else f"own {result.mode}"
+    return [
+        f"{inert(row.metric)}{arrow}",
+        at,
+        _cell(row.run, row, result),
+        _cell(row.baseline, row, result),
+        "" if row.delta is None else signed(row.delta),
+        "" if row.interval is None else interval(row.interval),
+    ]
+
+
+def interval(ends: tuple[float, float]) -> str:
+    return f"{signed(ends[0])} to {signed(ends[1])}"
+
+
+def _cell(cell: Cell, row: Row, result: Comparison) -> str:
+    name = inert(cell.name)
+    if cell.value is None:
+        return f"{name}: {cell.method}"
+    spread = f" ± {number(cell.sd, 2)}" if cell.sd is not None and not row.across_tasks else ""
+    return f"{name}: {number(cell.value)}{spread} ({', '.join(_trace(cell, row, result))})"
+
+
+def _trace(cell: Cell, row: Row, result: Comparison) -> list[str]:
+    """How the value was got."""
+    parts: list[str] = [cell.method]
+    if result.window and cell.method != "nearest":
+        parts = [
+            f"mean from {position(result.axis, cell.logged_at[0])}"
+            if cell.logged_at
+            else "trailing mean"
+        ]
+    elif cell.method == "interpolated" and cell.logged_at:
+        parts = [
+            f"interpolated from {result.axis} "
+            f"{' and '.join(number(end, 9) for end in cell.logged_at)}"
+        ]
+    if cell.position is not None and (cell.method == "nearest" or row.position is None):
+        parts.append(f"at {position(result.axis, cell.position)}")
+    if (
+        cell.epoch_shift
+        and cell.method == "exact"
+        and result.axis == "epoch"
+        and cell.position is not None
+    ):
+        parts += [f"logged as {number(cell.position - cell.epoch_shift, 9)}"] * (
+            cell.position % 1 == 0
+        )
+    if cell.seeds:
+        parts.append(f"{'IQM' if row.across_tasks else 'mean'} of {len(cell.seeds)}")
+    if cell.key != row.metric:
+        parts.append(f"key {inert(cell.key)}")
+    return parts + [f"×{number(cell.scale)}"] * (cell.scale != 1)
+
+
+def _unpaired(result: Comparison) -> Section:
+    lines = []
+    for name, keys in (
+        (result.run.name, [row.metric for row in result.rows if row.baseline.key is None]),
+        (result.baseline.name, [row.metric for row in result.rows if row.run.key is None]),
+    ):
+        lines += [f"- Only in {inert(name)}: {inert(listing(keys, 10))}"] * bool(keys)
+    lines += ["- To compare two of these, pass `--pair KEY=KEY`."] * (len(lines) == 2)
+    return Section("Unpaired metrics", lines, spare=4)
+
+
+def _histories(result: Comparison) -> Section:
+    metric = result.lead.metric if result.lead else None
+    histories = [item for item in result.histories if item.metric == metric]
+    rows = [
+        [
+            inert(item.name),
+            _marks(item.tail),
+            _best(item, result),
+            item.trend.state + " (rate near zero)" * item.annealed,
+        ]
+        for item in histories
+    ]
+    lines = (
+        table(["Run", f"Last five ({result.axis}: value)", "Best", "Trend"], rows) if rows else []
+    )
+    return Section(f"Each run's own last evaluations of {inert(metric)}", lines, spare=3)
+
+
+def _marks(marks: Sequence[Mark]) -> str:
+    return ", ".join(f"{number(mark.position, 7)}: {number(mark.value)}" for mark in marks)
+
+
+def _best(item: History, result: Comparison) -> str:
+    if item.best is None:
+        return ""
+    return (
+        f"{number(item.best.value)} at {position(result.axis, item.best.position)}, of "
+        f"{item.tried} tried"
+    )
+
+
+def _dynamics(result: Comparison) -> list[str]:
+    view, lead = result.outlook, result.lead
+    if view is None or lead is None or lead.position is None:
+        return []
+    lines = []
+    if view.jitter is not None and lead.estimate is None:
+        word = "beyond jitter, unreplicated" if view.jitter.exceeded else "within jitter"
+        lines.append(
+            f"- Over the {view.jitter.points} evaluations up to "
+            f"{position(result.axis, lead.position)}, the gap averages {signed(view.jitter.mean)} "
+            f"with checkpoint jitter {number(view.jitter.sd, 2)}: {word}."
+        )
+    if (lag := view.lag) is not None:
+        lines.append(
+            f"- {inert(lag.ahead)} reached {number(lag.value)} at "
+            f"{position(result.axis, _rough(lag.position))}; "
+            f"{inert(lag.behind)} has it at {position(result.axis, lead.position)}."
+        )
+    goals = (
+        ("Meeting the baseline's curve", view.overtakes),
+        ("Reaching the baseline's final value", view.reaches_final),
+    )
+    return lines + [
+        f"- {what}: {_projection(found, result)}" for what, found in goals if found is not None
+    ]
+
+
+def _rough(place: float) -> float:
+    return round(place, 1) if place < 100 else round(place)
+
+
+def _projection(found: Projection, result: Comparison) -> str:
+    if found.between is None:
+        return f"not projected, as {found.refusal}."
+    low, high = (position(result.axis, _rough(end)) for end in found.between)
+    return f"projected between {low} and {high}. This is a fit, not a measurement."
+
+
+def _config(result: Comparison) -> Section:
+    def shown(value: object) -> str:
+        text = "unset" if value is None else str(value)
+        return inert(text if len(text) <= 60 else f"…{text[-59:]}")
+
+    rows = [
+        [inert(item.key), shown(item.run), shown(item.baseline), item.kind]
+        for item in result.config
+    ]
+    header = ["Setting", inert(result.run.name), inert(result.baseline.name), "Kind"]
+    lacking = [item.name for item in (result.run, result.baseline) if not item.has_config]
+    none = (
+        f"Unknown: no config was found for {inert(listing(dict.fromkeys(lacking)))}."
+        if lacking
+        else "None."
+    )
+    return Section("Config difference", table(header, rows) if rows else [none], spare=5, keep=5)
+
+
+def reading(result: Comparison) -> str:
+    """Who leads where. Whether that makes a winner is the verdict's to say."""
+    lead = result.lead
+    if lead is None or lead.delta is None:
+        return "No metric can be compared yet."
+    kind = "the proxy " * (lead.role == "proxy")
+    run, baseline = lead.run, lead.baseline
+    if lead.position is None:
+        sides = (
+            f"{cell.name} has {number(cell.value)}"
+            + ("" if cell.position is None else f" at {position(result.axis, cell.position)}")
+            for cell in (run, baseline)
+        )
+        budgets = " from unequal budgets" * any(
+            item.code == "unequal-budgets" for item in result.warnings
+        )
+        return (
+            f"By their own {result.mode} values of {kind}{lead.metric}{budgets}, {listing(sides)} "
+            f"({signed(lead.delta)})."
+        )
+    if lead.leader is None:
+        relation = f"differs by {signed(lead.delta)} from" if lead.delta else "is level with"
+    else:
+        relation = (
+            f"is {number(abs(lead.delta), 3)} {'ahead of' if lead.leader == run.name else 'behind'}"
+        )
+    return (
+        f"At {position(result.axis, lead.position)}, {run.name} {relation} {baseline.name} on "
+        f"{kind}{lead.metric} ({number(run.value)} against {number(baseline.value)})."
+    )
+
+
+def verdict_lines(verdict: Verdict) -> list[str]:
+    winner = "no winner" if verdict.winner is None else f"winner {inert(verdict.winner)}"
+    lines = [f"**Verdict: {verdict.evidence}, {winner}.** {inert(verdict.reason)}"]
+    if verdict.to_settle:
+        lines += ["", "To settle it:", *(f"- {inert(step)}" for step in verdict.to_settle)]
+    return lines

@@ -1,0 +1,50 @@
+"""The logs of a requeued job as one log."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from samestep.model import Floats
+from samestep.sources.base import Points, RawLog
+
+
+def join(logs: Sequence[RawLog]) -> RawLog:
+    """Each log goes on where the one before it stopped. The last has the say on status."""
+    pieces: dict[str, list[Points]] = {}
+    sessions: list[float] = []
+    end = 0.0
+    for log in logs:
+        orders = [points.order for points in log.points.values() if len(points.order)]
+        if not orders:
+            continue
+        shift = end - min(order[0] for order in orders)
+        sessions += [end] * bool(end) + [session + shift for session in log.sessions]
+        for key, points in log.points.items():
+            pieces.setdefault(key, []).append(replace(points, order=points.order + shift))
+        end = max(order[-1] for order in orders) + shift + 1
+    runtimes = [log.runtime for log in logs if log.runtime is not None]
+    first = next((log for log in logs if log.points), logs[0])
+    return replace(
+        first,
+        points={key: _chained(parts) for key, parts in pieces.items()},
+        axis_of={key: axis for log in logs for key, axis in log.axis_of.items()},
+        sessions=sessions,
+        config={key: value for log in logs for key, value in log.config.items()},
+        status=logs[-1].status,
+        updated=logs[-1].updated,
+        runtime=sum(runtimes) if len(runtimes) == len(logs) else None,
+        warnings=[notice for log in logs for notice in log.warnings],
+        guesses=[guess for log in logs for guess in log.guesses],
+        cursor=None,
+    )
+
+
+def _chained(parts: Sequence[Points]) -> Points:
+    def column(name: str) -> Floats | None:
+        columns = [getattr(part, name) for part in parts]
+        return None if any(item is None for item in columns) else np.concatenate(columns)
+
+    value = np.concatenate([part.value for part in parts])
+    order = np.concatenate([part.order for part in parts])
+    return Points(value, order, column("step"), column("wall"))

@@ -1,0 +1,55 @@
+"""Tokens, samples and seconds of training at each point."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from samestep.model import Floats
+from samestep.sources.history.tracks import Track, falls, fill_forward, usual_gap
+
+# No training lasts 30 years: a `time` beyond this is a date.
+_DATE = 1e9
+
+
+def elapsed(track: Track) -> Track:
+    """A logged time as seconds since the start, added up where a resume set it back to zero."""
+    seconds = fill_forward(track.value)
+    if seconds[0] > _DATE:
+        seconds = (seconds - seconds[0]) / (1000 if seconds[0] > 100 * _DATE else 1)
+    resets = falls(seconds)
+    carried = np.zeros(len(seconds))
+    carried[resets] = seconds[resets - 1]
+    return replace(track, value=seconds + carried.cumsum())
+
+
+def measure_at(track: Track, measure: Track) -> Floats | None:
+    """A rising count at each point of `track`, read between the points where it was logged."""
+    values = np.fmax.accumulate(measure.value)
+    if len(track) == len(measure) and np.array_equal(track.order, measure.order):
+        return values
+    for axis in ("step", "epoch"):
+        here, there = track.along(axis), measure.along(axis)
+        if here is not None and there is not None:
+            found = np.interp(here, there, values, left=np.nan, right=np.nan)
+            return found if np.isfinite(found).any() else None
+    return None
+
+
+class Stopwatch:
+    """Turns wall-clock times into seconds of training, leaving out waits between sessions."""
+
+    def __init__(self, main: Track, sessions: Sequence[float], start: float) -> None:
+        self._start = start
+        self._waits: list[tuple[float, float]] = []
+        if main.wall is not None:
+            for cut in np.searchsorted(main.order, sessions):
+                if 0 < cut < len(main):
+                    stopped = main.wall[cut - 1] + usual_gap(main.wall)
+                    self._waits.append((stopped, max(stopped, main.wall[cut])))
+
+    def read(self, wall: Floats) -> Floats:
+        seconds = wall - self._start
+        for stopped, resumed in self._waits:
+            seconds -= wall.clip(stopped, resumed) - stopped
+        return np.fmax.accumulate(seconds) if len(falls(seconds)) else seconds

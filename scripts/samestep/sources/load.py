@@ -1,0 +1,175 @@
+"""Load what a RUN argument means: one run, one side of a comparison, or many runs."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from samestep.configs.diff import differ_only_in_seed
+from samestep.errors import SamestepError, UnavailableError
+from samestep.model import Arm, Run
+from samestep.notices import Notice
+from samestep.progress import progress
+from samestep.project import Project, load_project
+from samestep.sources.base import Request, RunRef
+from samestep.sources.detect import Survey
+from samestep.sources.locate import is_glob, locate, one_of
+from samestep.sources.reading import read_run
+
+Spec = str | os.PathLike[str]
+
+_SEED_IN_NAME = re.compile(r"[-_ .]*(?:seed[-_= ]?|(?<![^-_ ./])s)\d+(?![^\W_])", re.IGNORECASE)
+_MOST_SEEDS = 50
+_AT_ONCE = 8
+
+
+def load_run(spec: Spec, project: Project | None = None, request: Request | None = None) -> Run:
+    """One run. `RUN#2` is the second training in a log that holds several."""
+    project = project or load_project()
+    text, training = _training_in(os.fspath(spec))
+    run = read_run(one_of(text, _closest(text, locate(text, project))), project, request, training)
+    return _numbered(run, training)
+
+
+def load_arms(specs: Sequence[Spec], project: Project | None = None) -> list[Arm]:
+    """For each argument a run, or a group of seeds. Different runs get different names."""
+    project = project or load_project()
+    survey = Survey(project)
+    arms = [_arm(os.fspath(spec), project, survey) for spec in specs]
+    names = _distinct_names([(arm.name, arm.address) for arm in arms])
+    return [
+        Arm.of(replace(arm.runs[0], name=name)) if len(arm.runs) == 1 else replace(arm, name=name)
+        for arm, name in zip(arms, names, strict=True)
+    ]
+
+
+def _arm(spec: str, project: Project, survey: Survey) -> Arm:
+    text, training = _training_in(spec)
+    refs = _closest(text, locate(text, project, survey))
+    if len(refs) == 1:
+        return Arm.of(_numbered(read_run(refs[0], project, training=training), training))
+    name = text.rpartition("::")[2]
+    asked_for = is_glob(text) or all(ref.group == name for ref in refs)
+    if not asked_for and len(refs) > _MOST_SEEDS:
+        one_of(text, refs)
+    runs = [_usable(item) for item in _read_all(refs, project, None)]
+    if not asked_for and not are_seeds(runs):
+        one_of(text, refs)
+    return Arm(Path(name).name or name, tuple(_renamed(runs)), text)
+
+
+def _closest(spec: str, refs: list[RunRef]) -> list[RunRef]:
+    """A folder that is a run means that run, whatever else lies below it."""
+    itself = [ref for ref in refs if Path(ref.address) == Path(spec) and ref.source != "scores"]
+    return itself or refs
+
+
+def are_seeds(runs: Sequence[Run]) -> bool:
+    """Whether the runs differ only in seed: by their configs, or else by their names."""
+    if any(run.config for run in runs):
+        return differ_only_in_seed([run.config for run in runs])
+    return all(_SEED_IN_NAME.search(run.address) for run in runs) and (
+        len({without_seed(run.address) for run in runs}) == 1
+    )
+
+
+def without_seed(name: str) -> str:
+    """`wide-seed3` as `wide`."""
+    return _SEED_IN_NAME.sub("", name).strip("-_ .")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Many runs. One that could not be read does not stop the rest, and is in `warnings`."""
+
+    runs: list[Run]
+    warnings: list[Notice]
+
+
+def load_runs(
+    specs: Sequence[Spec], project: Project | None = None, request: Request | None = None
+) -> Loaded:
+    """Every run that the arguments mean, once each. A folder or a store means all its runs."""
+    project = project or load_project()
+    survey = Survey(project)
+    refs: dict[str, RunRef] = {}
+    runs, warnings = [], []
+    for spec in specs:
+        text, training = _training_in(os.fspath(spec))
+        if training is not None:
+            runs.append(load_run(spec, project, request))
+        else:
+            refs |= {os.path.realpath(ref.address): ref for ref in locate(text, project, survey)}
+    for ref, item in zip(
+        refs.values(), _read_all(list(refs.values()), project, request), strict=True
+    ):
+        if isinstance(item, Run | UnavailableError) or len(refs) == 1:
+            runs.append(_usable(item))
+        else:
+            warnings.append(Notice("unreadable", f"{ref.name} is left out. {item}"))
+    return Loaded(_renamed(runs), warnings)
+
+
+def _read_all(
+    refs: Sequence[RunRef], project: Project, request: Request | None
+) -> list[Run | SamestepError]:
+    with progress("Reading runs", len(refs), "run") as advance:
+
+        def read(ref: RunRef) -> Run | SamestepError:
+            try:
+                return read_run(ref, project, request)
+            except SamestepError as error:
+                return error
+            finally:
+                advance(1)
+
+        # Threads pay only while waiting for a server.
+        if not any(ref.address.startswith(("wandb:", "mlflow:")) for ref in refs):
+            return [read(ref) for ref in refs]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            return list(pool.map(read, refs))
+
+
+def _usable(item: Run | SamestepError) -> Run:
+    if isinstance(item, SamestepError):
+        raise item
+    return item
+
+
+def _training_in(spec: str) -> tuple[str, int | None]:
+    match = re.fullmatch(r"(.*\S)#(\d{1,6})", spec)
+    return (match[1], int(match[2])) if match and not os.path.lexists(spec) else (spec, None)
+
+
+def _numbered(run: Run, training: int | None) -> Run:
+    if training is None:
+        return run
+    return replace(run, name=f"{run.name}#{training}", address=f"{run.address}#{training}")
+
+
+def _renamed(runs: Sequence[Run]) -> list[Run]:
+    names = _distinct_names([(run.name, run.address) for run in runs])
+    return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
+
+
+def _distinct_names(named: Sequence[tuple[str, str]]) -> list[str]:
+    """Namesakes get the parts of their addresses in which they differ: `adam/log`, `sgd/log`."""
+    shared = Counter(name for name, _ in set(named))
+    parts = {address: re.split(r"/|::", address) for _, address in named}
+    common = {
+        name: set.intersection(*(set(parts[address]) for other, address in named if other == name))
+        for name, times in shared.items()
+        if times > 1
+    }
+
+    def distinct(name: str, address: str) -> str:
+        own = [part for part in parts[address] if part not in common[name]]
+        if own[-1:] == parts[address][-1:]:
+            return f"{name} ({'/'.join(own)})"
+        return "/".join([*own, name])
+
+    return [distinct(name, address) if name in common else name for name, address in named]

@@ -59,7 +59,7 @@ def _cells(trial: Trial, ours: Cost, peer: Cost | None, met: bool) -> list[str]:
     if peer is None:
         return [trial.work, _cost(ours), trial.peer_name, "", "", "", "" if met else "MISSED"]
     ratios = [_ratio(peer.seconds / ours.seconds), _ratio(peer.cpu_seconds / ours.cpu_seconds)]
-    verdict = f"{', '.join(goals)}: {'met' if met else 'MISSED'}"
+    verdict = f"{', '.join(goals)}: {'met' if met else 'MISSED'}" if goals else "none"
     return [trial.work, _cost(ours), trial.peer_name, _cost(peer), *ratios, verdict]
 
 

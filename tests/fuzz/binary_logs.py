@@ -86,8 +86,8 @@ def check(data, folder):
     elif mode == 1:
         # Many records are split in bulk and a few in a loop, to the same effect.
         log = _read(wandb_files, folder / "run-a.wandb", run_file(records))
-        many = _read(wandb_files, folder / "run-a.wandb", run_file(records * 25))
         if len(run_file(records)) * 25 < _BLOCK and "corrupt" not in str(log.warnings):
+            many = _read(wandb_files, folder / "run-a.wandb", run_file(records * 25))
             for key, points in log.points.items():
                 assert repr(many.points[key].value.tolist()) == repr(points.value.tolist() * 25)
     elif mode == 2:

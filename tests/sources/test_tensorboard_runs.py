@@ -111,6 +111,12 @@ def test_keras_folders_are_one_run_in_the_order_of_their_clocks(tmp_path):
     assert names_under(tmp_path / "adam/validation") == ["adam/validation"]
 
 
+def test_a_folder_that_only_says_tensorboard_is_named_after_its_parent(tmp_path):
+    write_events(tmp_path / "wide/tensorboard", curve("loss", range(3)))
+    write_events(tmp_path / "deep/tb_logs", curve("loss", range(3)))
+    assert names_under(tmp_path) == ["deep", "wide"]
+
+
 def test_whole_runs_that_are_called_train_and_test_stay_apart(tmp_path):
     for name in ("train", "train2", "test"):
         write_events(tmp_path / name, curve("loss", range(3)))
@@ -207,6 +213,14 @@ def test_anything_but_growth_is_read_from_the_start(tmp_path, change):
     log = read(tensorboard, tmp_path, cursor=cursor)
     assert not log.continued
     assert triples(log) == triples(read(tensorboard, tmp_path))
+
+
+def test_a_damaged_cursor_means_reading_from_the_start(tmp_path):
+    write_events(tmp_path, curve("loss", range(5)))
+    cursor = read(tensorboard, tmp_path).cursor
+    for name in cursor:
+        log = read(tensorboard, tmp_path, cursor={k: v for k, v in cursor.items() if k != name})
+        assert steps(log) == list(range(5))
 
 
 def test_a_rank_that_starts_late_is_not_appended_to_the_first(tmp_path):

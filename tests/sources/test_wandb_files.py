@@ -193,6 +193,11 @@ def test_any_rows_come_back_as_written(tmp_path, rows, copies):
         np.testing.assert_array_equal(points.value, [float(r[key]) for r in rows if key in r])
 
 
+def test_a_loose_run_file_hides_no_logs_beside_it(tmp_path):
+    (ref,) = found(wandb_files, write(tmp_path, [opening()]))
+    assert tmp_path / "logs" not in ref.covers
+
+
 def test_older_clients_nested_values_and_media(tmp_path):
     logged = {
         "val": {"acc": 1, "im": {"width": 3, "_type": "image-file"}},

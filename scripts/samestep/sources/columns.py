@@ -14,6 +14,8 @@ from samestep.sources.base import Points
 from samestep.wording import count
 
 UNWANTED = -1
+# What a damaged cursor, or one from another version, raises. The log is then read from its start.
+BAD_CURSOR = (LookupError, TypeError, ValueError, AttributeError)
 
 # Each window of a log needs a few megabytes of scratch arrays. glibc gives such memory back to the
 # system every time, at a third of the reading time in page faults, until it has seen one larger

@@ -1,6 +1,7 @@
 """TensorBoard event files, as PyTorch, tensorboardX, TensorFlow, Keras and Flax write them."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from samestep.sources.tensorboard.records import HEADER, length_at
 from samestep.sources.tensorboard.run import read_run
 
 SOURCE = "tensorboard"
+# `exp1/tensorboard` is the run `exp1`.
+_ONLY_A_PLACE = re.compile(r"(?:tensorboard|tb|tf)(?:[_-]?(?:logs?|events|dir))?|summaries")
 
 
 def find(path: Path, scan: Scan) -> list[RunRef]:
@@ -75,6 +78,8 @@ def _read(path: Path, folders: list[Folder], request: Request) -> RawLog:
 
 def _name(folder: Path) -> str:
     folder = Path(os.path.normpath(folder.absolute()))
+    if _ONLY_A_PLACE.fullmatch(folder.name):
+        return folder.parent.name or folder.name
     # Keras's `validation` says nothing alone, but Ultralytics does call a run `train`.
     part = folder.name in SPLITS and any(f.path == folder for f in run_folders(folder.parent))
     return f"{folder.parent.name}/{folder.name}" if part else folder.name

@@ -1,6 +1,7 @@
 """Join the event files of a run into one log, or read only what they gained since a cursor."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -10,7 +11,7 @@ from samestep.model import Floats
 from samestep.notices import Notice
 from samestep.progress import progress
 from samestep.sources.base import RawLog, Request
-from samestep.sources.columns import Columns, Keys, damage_notices, still_holds
+from samestep.sources.columns import BAD_CURSOR, Columns, Keys, damage_notices, still_holds
 from samestep.sources.tensorboard.event_file import EventFile, read_file
 from samestep.sources.tensorboard.layout import Folder
 from samestep.sources.tensorboard.records import LONGEST
@@ -19,8 +20,10 @@ from samestep.wording import count
 
 
 def read_run(folders: list[Folder], request: Request) -> RawLog:
-    log = _read_on(folders, request, request.cursor) if request.cursor else None
-    return log or _read_all(folders, request)
+    with suppress(*BAD_CURSOR):
+        if request.cursor and (log := _read_on(folders, request, request.cursor)):
+            return log
+    return _read_all(folders, request)
 
 
 def _read_all(folders: list[Folder], request: Request) -> RawLog:

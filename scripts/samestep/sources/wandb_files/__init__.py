@@ -24,7 +24,8 @@ def find(path: Path, scan: Scan) -> list[RunRef]:
     if path.name == "latest-run" and path.is_symlink():
         path = path.resolve()
     if (path.suffix == ".wandb" or (scan.named and _has_magic(path))) and path.is_file():
-        return [_run(path, [path], (path, *(path.with_name(name) for name in _BESIDE_FILE)), scan)]
+        beside = _BESIDE_FILE if path.with_name("files").is_dir() else ()
+        return [_run(path, [path], (path, *map(path.with_name, beside)), scan)]
     if layout.RUN_FOLDER.fullmatch(path.name):
         runs = [layout.sessions_of(file) for file in layout.run_files(path)]
     elif path.name == "wandb":

@@ -12,7 +12,7 @@ import numpy as np
 from samestep.notices import Notice
 from samestep.progress import progress
 from samestep.sources.base import Points, RawLog, Request
-from samestep.sources.columns import Columns, Keys, damage_notices, still_holds
+from samestep.sources.columns import BAD_CURSOR, Columns, Keys, damage_notices, still_holds
 from samestep.sources.wandb_files.facts import axis_of
 from samestep.sources.wandb_files.layout import neighbours
 from samestep.sources.wandb_files.run_file import STEP_KEY, WALL_KEY, RunFile, read_file
@@ -20,9 +20,10 @@ from samestep.sources.wandb_files.run_file import STEP_KEY, WALL_KEY, RunFile, r
 
 def read_run(paths: list[Path], request: Request) -> RawLog:
     with progress("Reading W&B run files", None, "B") as advance:
-        reader = _Reader(request, advance)
-        log = reader.read_on(paths, request.cursor) if request.cursor else None
-        return log or reader.read_all(paths)
+        with suppress(*BAD_CURSOR):
+            if request.cursor and (log := _Reader(request, advance).read_on(paths, request.cursor)):
+                return log
+        return _Reader(request, advance).read_all(paths)
 
 
 class _Reader:

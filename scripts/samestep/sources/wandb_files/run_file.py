@@ -65,13 +65,15 @@ def read_file(
     with _open(path) as file:
         records = Records(file, offset)
         for batch in records:
-            try:
-                parts += _decode(batch, keys, system, found)
-            except wire.WireError:
-                for record in batch:
-                    try:
-                        parts += _decode([record], keys, system, found)
-                    except wire.WireError:
+            # A record that is malformed despite its checksum is cornered by halving.
+            pending = [batch]
+            while pending:
+                try:
+                    parts += _decode(part := pending.pop(), keys, system, found)
+                except wire.WireError:
+                    if half := len(part) // 2:
+                        pending += [part[half:], part[:half]]
+                    else:
                         found.damage.append(offset)
             advance(records.offset - offset)
             offset = records.offset

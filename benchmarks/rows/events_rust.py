@@ -1,0 +1,41 @@
+"""The same two event logs, beside the Rust loader that TensorBoard itself uses."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.harness import Trial, call, samestep
+from benchmarks.rows.events import two_runs
+
+
+def load_with_rust(folder: str) -> str:
+    """Start the loader, which is a server, and stop it once it has loaded. Nothing is asked of it."""
+    from tensorboard_data_server import server_binary
+
+    command = [server_binary(), "--logdir", folder, "--host", "127.0.0.1", "--port", "0"]
+    command += ["--checksum", "--reload", "once", "--samples-per-plugin", "scalars=all", "-v"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
+        assert server.stderr is not None
+        done = next(line for line in server.stderr if b"Finished load cycle" in line)
+        server.kill()
+    return done.decode()
+
+
+def _both_finished(ours: str, peer: str) -> None:
+    assert json.loads(ours)["rows"] and "Finished" in peer
+
+
+@contextmanager
+def trial(folder: Path, scale: float) -> Iterator[Trial]:
+    steps = round(100_000 * scale)
+    runs = two_runs(folder, steps)
+    yield Trial(
+        work=f"`compare`, two event logs, {steps * 10:,} scalars",
+        ours=samestep("compare", "--json", *runs),
+        peer_name="TensorBoard's Rust loader, loading only",
+        peer=call(load_with_rust, runs[0].parent),
+        goal=None,
+        check=_both_finished,
+    )

@@ -6,7 +6,7 @@ The text readers here answer None for anything irregular, which the line-by-line
 import functools
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
 
@@ -17,7 +17,7 @@ from samestep.files import limits
 from samestep.files.delimited import judge_last_cell
 from samestep.files.documents import torn_notice
 from samestep.files.layout import Layout, column_names
-from samestep.files.numbers import Numbers, could_be_thousands
+from samestep.files.numbers import Mark, Numbers, could_be_thousands
 from samestep.files.text import line_blocks
 from samestep.notices import Notice
 
@@ -55,14 +55,14 @@ class Cells(Sequence[str]):
     def _is_text(self) -> bool:
         return str(self._column.type) in ("string", "large_string")
 
-    def plain_numbers(self, delimiter: str) -> Numbers | None:
+    def plain_numbers(self, usual_mark: Callable[[], Mark | None]) -> Numbers | None:
         """The column as numbers, if it needs no interpreting."""
         import pyarrow as pa
         import pyarrow.compute as pc
 
         column = self._column
         if self._is_text:
-            if delimiter != "," and could_be_thousands(self[:2000] + self[-2000:]):
+            if could_be_thousands(self[:2000] + self[-2000:]) and usual_mark() == ",":
                 return None
             present = _filled(column)
             column = pc.filter(column, present)

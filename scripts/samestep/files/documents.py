@@ -138,7 +138,7 @@ class JsonLines:
                 if not line or line.isspace():
                     continue
                 try:
-                    record = parse_json(line, self.path)
+                    record = parse_json(line.rstrip().removesuffix(","), self.path)
                 except ValueError:
                     record = None
                 if isinstance(record, dict):

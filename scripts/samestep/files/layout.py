@@ -108,6 +108,8 @@ def _header_row(rows: list[list[str]], width: int) -> int:
     def is_title(row: list[str], below: list[list[str]]) -> bool:
         if row[0].startswith("#") and names(below[0]):
             return True
+        if names(row) == len(row) == len(below[0]) > 1 and all(map(is_number, below[0])):
+            return False
         filled = sum(map(bool, row))
         if len(row) < width:
             # A short header over rows of numbers is still the header, of a file that has grown.

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -14,9 +15,9 @@ from samestep.model import Bools, Floats
 Mark = Literal[".", ","]
 
 _BLANK = frozenset({"", "-", "--", "---", "na", "n/a", "#n/a", "<na>", "null", "none"})
-_SIGNS = str.maketrans("−–—‑\u00a0\u202f\u2009’", "----   '")
+_SIGNS = str.maketrans("−–—‐’", "----'")
 _WRAPPED = re.compile(
-    r"(?:tensor|Array|array|tf\.Tensor|np\.\w+|numpy\.\w+)\(\[?([^,()\[\]]+)[^\[]*\)"
+    r"(?:tensor|[Aa]rray|tf\.Tensor|(?:np|numpy)\.\w+)\(\[?([^,()\[\]]+)\]?(?:, ?[a-z_]+=.*)?\)"
 )
 _NON_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)", re.IGNORECASE)
 _GROUPING: dict[Mark, str] = {".": ",", ",": "."}
@@ -58,10 +59,17 @@ def is_number(text: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    text = text.translate(_SIGNS).strip()
+    text = _in_ascii(text)
     if wrapped := _WRAPPED.fullmatch(text):
         return wrapped[1]
     return text.removesuffix("%").rstrip().removeprefix("'").replace("∞", "inf")
+
+
+def _in_ascii(text: str) -> str:
+    """With plain digits, spaces and signs. A superscript is left, as 10² is not 102."""
+    if not text.isascii() and not any(char.isdigit() != char.isdecimal() for char in text):
+        text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    return text.strip()
 
 
 def decimal_marks(cells: Iterable[str]) -> dict[Mark, str]:
@@ -101,7 +109,7 @@ def parse_numbers(
 
 def is_blank(cell: str) -> bool:
     """Whether a cell of a numeric column says that there is no value."""
-    return cell.translate(_SIGNS).strip().lower() in _BLANK
+    return _in_ascii(cell).lower() in _BLANK
 
 
 def _plain_numbers(cells: Sequence[str]) -> Numbers | None:

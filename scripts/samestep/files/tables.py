@@ -38,17 +38,25 @@ class Table:
 
     def numbers(self, name: str) -> Numbers:
         """Raises an error where the column can be read in two ways."""
-        cells = self.columns[name]
-        if isinstance(cells, columnar.Cells) and (plain := cells.plain_numbers(self.delimiter)):
-            return plain
-        where = f"Column {name!r} of {self.path}"
-        return parse_numbers(list(cells), where, lambda: self._usual_mark)
+        cells, where = self.columns[name], f"Column {name!r} of {self.path}"
+        usual_mark = functools.partial(self._usual_mark, where)
+        plain = cells.plain_numbers(usual_mark) if isinstance(cells, columnar.Cells) else None
+        return plain or parse_numbers(list(cells), where, usual_mark)
 
     @functools.cached_property
-    def _usual_mark(self) -> Mark | None:
-        marks = decimal_marks(cell for cells in self.columns.values() for cell in cells[:2000])
-        if len(marks) == 1:
-            return next(iter(marks))
+    def _marks(self) -> dict[Mark, str]:
+        return decimal_marks(cell for cells in self.columns.values() for cell in cells[:2000])
+
+    def _usual_mark(self, where: str) -> Mark | None:
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        if self._marks and self.delimiter == ";":
+            raise SamestepError(
+                f"{where} can be read as decimals or as thousands, since the file has both decimal "
+                f"points ({self._marks['.']}) and decimal commas ({self._marks[',']}). Save it "
+                "with one decimal mark.",
+                "ambiguous-number",
+            )
         return "." if self.delimiter == "," else None
 
 

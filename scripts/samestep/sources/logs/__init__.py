@@ -13,7 +13,11 @@ from pathlib import Path
 from samestep.sources.base import RawLog, Request, RunRef, Scan
 from samestep.sources.logs import folders, listing, names
 from samestep.sources.logs.contents import Entry, to_log
+from samestep.sources.logs.formats import FORMATS
 from samestep.sources.logs.sheet import Sheet
+
+# Sources whose own log says more than the event files that they write beside it.
+FRAMEWORKS = frozenset(known.source for known in FORMATS)
 
 
 def find(path: Path, scan: Scan) -> list[RunRef]:

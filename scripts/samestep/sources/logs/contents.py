@@ -52,7 +52,8 @@ def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
         status = frameworks.trainer_status(sheet) if sheet.kind == "hf-trainer" else "unknown"
         if sheet.kind != "csv" or not splitting.may_hold_several_runs(sheet):
             return [Entry(known, lambda: known.adapt(sheet), status=status)]
-    return _plain_entries(scores.positions_from_names(sheet), path, known)
+    sheet = scores.positions_from_names(splitting.without_nameless_values(sheet))
+    return _plain_entries(sheet, path, known)
 
 
 def _given(sheet: Sheet) -> Callable[[], Sheet]:
@@ -73,7 +74,7 @@ def _plain_entries(sheet: Sheet, path: Path, known: Format) -> list[Entry]:
     longest = rows_of(max(parts, key=lambda part: len(part.rows)))
     if all(map(axis_named, longest.numbers)):
         return []
-    if _holds_scores(longest, path):
+    if _holds_scores(longest, path) or (len(parts) > 1 and longest.size == 1):
         kind, read = SCORES, scores_of
     elif _advances(longest):
         kind, read = known, rows_of
@@ -91,15 +92,21 @@ def _holds_scores(sheet: Sheet, path: Path) -> bool:
     if sheet.progress is None or sheet.progress[0] not in ("step", "epoch"):
         return True
     positions = sheet.numbers[sheet.progress[1]].values
-    is_summary = bool(sheet.about) if sheet.kind == "json" else names.stem(path).startswith("eval")
+    is_summary = sheet.kind == "json" and bool(sheet.about)
+    is_summary |= sheet.kind == "csv" and names.stem(path).lower().startswith("eval")
     return bool((positions == positions[0]).all()) and is_summary
 
 
 def _advances(sheet: Sheet) -> bool:
     """A `time` or `tokens` column may as well be the duration or length of each row."""
-    if sheet.progress is None or sheet.progress[0] in ("step", "epoch"):
-        return sheet.progress is not None
-    changes = np.diff(sheet.numbers[sheet.progress[1]].values)
+    if sheet.progress is None:
+        return False
+    axis, key = sheet.progress
+    changes = np.diff(sheet.numbers[key].values)
+    if axis in ("step", "epoch"):
+        # A search over settings has a row for each trial, with the `epochs` that it was given.
+        tried = (name for name in sheet.numbers if splitting.SWEPT.fullmatch(plain(name)))
+        return plain(key) != "epochs" or bool((changes > 0).all()) or not any(tried)
     return bool((changes > 0).any() and (changes < 0).sum() <= (changes > 0).sum() / 10)
 
 

@@ -177,7 +177,7 @@ def not_a_log(path: Path, sheet: Sheet) -> SamestepError:
     elif sheet.progress is None or sheet.progress[0] not in ("step", "epoch"):
         lack = "None of them is a step or an epoch, and a row's number is not taken for one."
     else:
-        lack = f"Apart from {sheet.progress[1]}, none of them holds a metric."
+        lack = f"No metric among them follows {sheet.progress[1]} through a training."
     return SamestepError(
         f"{path} was read as {what} {held if keys else 'with no named values'}. {lack}",
         "unknown-format",

@@ -9,6 +9,7 @@ from samestep.sources.axis_names import plain
 
 # Columns that tell rows apart, in plain spelling and best first.
 RUN_COLUMNS = ("run_name", "run", "run_id", "run_uuid", "experiment", "experiment_name", "exp_name")
+NAMING_COLUMNS = ("name", "model", "model_name", "method", "variant", "arch", "algorithm", "exp")
 REPLICA_COLUMNS = ("seed", "fold", "trial", "trial_id", "repeat")
 RANK_COLUMNS = ("rank", "global_rank", "process_index")
 KEY_COLUMNS = ("key", "metric", "metric_name", "metric_key", "tag", "variable", "name")

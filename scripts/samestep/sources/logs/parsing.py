@@ -18,7 +18,7 @@ from samestep.files.numbers import is_number, parse_number
 from samestep.files.tables import Table, peek_table, read_table
 from samestep.files.text import head
 from samestep.notices import Notice
-from samestep.sources.axis_names import plain
+from samestep.sources.axis_names import axis_named, plain
 from samestep.sources.logs import shapes
 from samestep.sources.logs.names import LABEL_COLUMNS
 from samestep.sources.logs.sheet import Column, Labels, Sheet, from_records
@@ -27,7 +27,7 @@ Container = Literal["csv", "jsonl", "json", "parquet"]
 
 _SAMPLE_ROWS = 60
 _DOCUMENT = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:\{\s*"|\[\s*[\d"]))')
-_RECORD = re.compile(r'\s*\{\s*".*\}\s*')
+_RECORD = re.compile(r'\s*\{\s*".*\},?\s*')
 # What pandas writes for its own row numbers, and what is left of a delimiter at a line's end.
 _NAMELESS = re.compile(r"column_\d+|unnamed_\d+|index|index_level_0")
 
@@ -127,26 +127,29 @@ def _from_lines(path: Path) -> tuple[Sheet, list[Notice]]:
 
 def _from_table(kind: str, table: Table) -> Sheet:
     numbers, labels, warnings = {}, {}, []
+    placed = np.ones(len(table), dtype=np.bool_)
     for name in table.names:
         if _is_nameless(name):
             continue
         read = None if plain(name) in LABEL_COLUMNS else table.numbers(name)
-        rows = np.flatnonzero(() if read is None else read.present)
+        rows = np.flatnonzero(np.zeros(0) if read is None else read.present)
         if read is None or len(read.unread) > len(rows):
             labels[name] = Labels.of(table.columns[name])
         elif len(rows):
             numbers[name] = Column(rows, read.values[rows])
-            if read.unread:
-                warnings.append(_unread(table, name, read.unread))
-    return Sheet(
-        kind, len(table), numbers, labels, table.repeats, {"columns": table.names}, {}, (*warnings,)
-    )
+            # A row of totals, or of the best values, says so where its step would be.
+            is_axis = axis_named(name) in ("step", "epoch")
+            placed[list(read.unread) if is_axis else []] = False
+            warnings += [_unread(table, name, read.unread, is_axis)] if read.unread else []
+    sheet = Sheet(kind, len(table), numbers, labels, table.repeats, {"columns": table.names})
+    sheet = replace(sheet, warnings=tuple(warnings))
+    return sheet if placed.all() else sheet.take(np.flatnonzero(placed))
 
 
-def _unread(table: Table, name: str, rows: Iterable[int]) -> Notice:
+def _unread(table: Table, name: str, rows: Iterable[int], is_axis: bool) -> Notice:
     cells = (f"{table.columns[name][row][:30]!r} in row {row + 1}" for row in rows)
     return Notice(
         "not-a-number",
-        f"{table.path}: column {name!r} has text that was read as no value "
-        f"({wording.listing(cells, 3)}).",
+        f"{table.path}: column {name!r} has text ({wording.listing(cells, 3)}). "
+        f"Such a {'row' if is_axis else 'cell'} is left out.",
     )

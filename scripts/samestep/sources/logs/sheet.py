@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -35,7 +36,10 @@ class Labels(NamedTuple):
     def of(cells: Iterable[str]) -> "Labels":
         seen: dict[str, int] = {}
         codes = [seen.setdefault(cell, len(seen)) for cell in cells]
-        return Labels(np.array(codes, dtype=np.intp), list(seen))
+        # Text that was typed or pasted can differ invisibly: a no-break space, a combining accent.
+        looks: dict[str, int] = {}
+        first = [looks.setdefault(normalize("NFKC", cell), code) for cell, code in seen.items()]
+        return Labels(np.array(first, dtype=np.intp)[codes], list(seen))
 
     def used(self) -> list[str]:
         return [self.names[code] for code in np.unique(self.codes) if self.names[code]]

@@ -13,7 +13,7 @@ from samestep.sources.logs.names import first_named
 from samestep.sources.logs.sheet import Labels, Sheet, grouped
 
 # Numbers that tell the runs of a sweep apart.
-_SWEPT = re.compile(rf"{names.SETTING.pattern}|{names.SCHEDULED.pattern}")
+SWEPT = re.compile(rf"{names.SETTING.pattern}|{names.SCHEDULED.pattern}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +35,17 @@ def long_columns(sheet: Sheet) -> tuple[str, str] | None:
     return key, value
 
 
+def without_nameless_values(sheet: Sheet) -> Sheet:
+    """In a long table, a row that names no metric is a total or a note."""
+    long = long_columns(sheet)
+    if long is None or "" not in (metrics := sheet.labels[long[0]]).names or not metrics.used():
+        return sheet
+    return sheet.take(np.flatnonzero(metrics.codes != metrics.names.index("")))
+
+
 def may_hold_several_runs(sheet: Sheet) -> bool:
     """Whether later rows than these could belong to another run."""
-    swept = (column.values for key, column in sheet.numbers.items() if _SWEPT.fullmatch(plain(key)))
+    swept = (column.values for key, column in sheet.numbers.items() if SWEPT.fullmatch(plain(key)))
     return bool(_free_labels(sheet)) or any((values == values[0]).all() for values in swept)
 
 
@@ -67,7 +75,7 @@ def _candidates(sheet: Sheet) -> dict[str, Labels]:
         if sheet.labels[key].used()
     }
     for key, column in sheet.numbers.items():
-        if _SWEPT.fullmatch(plain(key)) and len(column.rows) == sheet.size:
+        if SWEPT.fullmatch(plain(key)) and len(column.rows) == sheet.size:
             values, codes = np.unique(column.values, return_inverse=True)
             if 1 < len(values) <= sheet.size // 2:
                 found[key] = Labels(codes, [f"{key}={value:g}" for value in values])
@@ -90,6 +98,9 @@ def _are_runs(sheet: Sheet, key: str, codes: Indices, finer: Indices) -> bool:
         return False
     if sheet.progress is None:
         return key in sheet.labels
+    if plain(key) in names.NAMING_COLUMNS:
+        # Unless it names the checkpoint that each row is about.
+        return not all(map(names.position_in, sheet.labels[key].used()))
     position = sheet.dense(sheet.progress[1])
     groups = grouped(finer)
     starts = np.array([np.fmin.reduce(position[rows]) for rows in groups])

@@ -18,7 +18,8 @@ from samestep.wording import listing, number
 class Choice:
     axis: Axis
     guesses: tuple[Guess, ...] = ()
-    # Each of these also stands in the way of a winner.
+    # Warnings that stand in the way of a winner, and those that do not.
+    obstacles: tuple[Notice, ...] = ()
     warnings: tuple[Notice, ...] = ()
 
 
@@ -71,7 +72,12 @@ def choose_axis(runs: Sequence[Run], options: Options) -> Choice:
         axis, why = "step", f"no run has {number(at)} epochs"
     others = "|".join(other for other in shared if other != axis)
     guess = Guess("Axis", f"{axis}, as {why}" if why else axis, f"--axis {others}")
-    return Choice(axis, (guess,) if others else (), _cautions(axis, runs, unequal))
+    moved = Notice(
+        "unequal-steps",
+        f"Equal steps would be unfair, as {unequal}, so the runs are aligned on {axis}.",
+    )
+    warnings = (moved,) if unequal and axis != "step" else ()
+    return Choice(axis, (guess,) if others else (), _cautions(axis, runs, unequal), warnings)
 
 
 def _default(runs: Sequence[Run], shared: Sequence[Axis], unequal: str | None) -> tuple[Axis, str]:
@@ -83,7 +89,7 @@ def _default(runs: Sequence[Run], shared: Sequence[Axis], unequal: str | None) -
         if by_epoch and len(lengths) < 2 and not _epochs_differ_in_size(runs):
             order.insert(0, "epoch")
         if fair := [axis for axis in order if axis in shared]:
-            return fair[0], unequal
+            return fair[0], ""
     if "epoch" in shared and ("step" not in shared or kinds != {"steps"}):
         return "epoch", ""
     if by_epoch and not any(run.step_key for run in runs):
@@ -120,6 +126,12 @@ def _step_kind(run: Run) -> str:
     """What most of the run's steps count."""
     kinds = [series.step_counts for series in run.metrics.values() if series.step is not None]
     return max(sorted(set(kinds), reverse=True), key=kinds.count, default="none")
+
+
+def _logs_every_step(run: Run) -> bool:
+    """Steps that go up by one cannot be told from a count of log calls."""
+    steps = (series.step for series in run.metrics.values())
+    return any((step[1:] - step[:-1] == 1).any() for step in steps if step is not None)
 
 
 def _evaluates_by_epoch(run: Run) -> bool:
@@ -184,6 +196,8 @@ def _cautions(axis: Axis, runs: Sequence[Run], unequal: str | None) -> tuple[Not
         message = f"Equal steps are not equal amounts of training here: {unequal}."
         return (Notice("batch-mismatch", message),)
     kinds = {_step_kind(run) for run in runs} - {"other"}
+    if kinds == {"calls", "steps"} and all(map(_logs_every_step, runs)):
+        return ()
     if len(kinds) > 1:
         counted = listing(sorted({"calls": "log calls"}.get(kind, kind) for kind in kinds))
         return (Notice("axis-mismatch", f"The runs' steps count different things: {counted}."),)

@@ -140,6 +140,9 @@ def _derived(keys: Sequence[str], run: Arm, baseline: Arm) -> list[str]:
 
 
 def _measurement(change: Change, vary: Sequence[str]) -> Notice | None:
+    # A setting that only one version of a framework has is no evidence of another measurement.
+    if change.run is None or change.baseline is None:
+        return None
     key = configs.plain_key(change.key)
     for code, what, pattern in _MEASUREMENT:
         if re.search(rf"(?:^|\.)(?:{pattern})$", key):

@@ -15,12 +15,13 @@ from samestep.curves.verdict import Case, judge
 from samestep.errors import SamestepError
 from samestep.model import Arm, Axis, Run
 from samestep.notices import distinct
-from samestep.wording import position
+from samestep.wording import listing, position
 
 
 def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None) -> Comparison:
     """Both at the furthest position that both have reached, unless `options.at` says otherwise."""
     given = [_with_axes(side) for side in (run, baseline)]
+    _refuse_overlap(*given)
     options = with_primary_found(given, options or Options())
     usable = [seed for arm in given for seed in seeds.roll_call(arm, None).arm.runs]
     choice = choose_axis(usable, options)
@@ -39,7 +40,7 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
     phases, unfair = schedule.check(arms, axis, at)
     ending = fairness.ending(arms, axis, at, mode)
     obstacles = [
-        *choice.warnings,
+        *choice.obstacles,
         *unfair,
         *ending.warnings,
         *fairness.task_mismatch(*arms),
@@ -57,15 +58,22 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
         deciding=[line.row for line in deciding],
         obstacles=[item for item in obstacles if on_losses or item.code != "tokenizer-mismatch"],
         unsettled=None if lead and outlook.converged(lead.strands, lead.row) else ending.unsettled,
-        jitter=view.jitter if view else None,
         no_target=why_no_target(lines),
     )
 
     every = [seed for arm in given for seed in arm.runs]
-    warnings = [*obstacles, *reading_warnings, *cautions(arms, lines, deciding, mode)]
+    warnings = [
+        *obstacles,
+        *choice.warnings,
+        *reading_warnings,
+        *cautions(arms, lines, deciding, mode),
+    ]
+    warnings += schedule.unknown(arms, phases, axis)
     warnings += [notice for roll in rolls for notice in roll.warnings]
     warnings += [notice for seed in every for notice in seed.warnings]
-    guesses = [*choice.guesses, *metric_guesses(lines, lead), *config.guesses, *ending.guesses]
+    guesses = [*choice.guesses, *metric_guesses(lines, lead), *config.guesses]
+    # Whether the runs have finished matters only once their noise is known.
+    guesses += ending.guesses if any(line.row.estimate for line in deciding) else ()
     guesses += [guess for seed in every for guess in seed.guesses]
     return Comparison(
         axis=axis,
@@ -96,6 +104,16 @@ def _with_axes(side: Run | Arm) -> Arm:
     return replace(arm, runs=tuple(map(with_derived_axes, arm.runs)))
 
 
+def _refuse_overlap(run: Arm, baseline: Arm) -> None:
+    first, second = ({seed.address for seed in arm.runs if seed.address} for arm in (run, baseline))
+    if first != second and (shared := first & second):
+        raise SamestepError(
+            f"{listing(sorted(shared), 3)} would be on both sides of the comparison. Narrow the "
+            "glob.",
+            "ambiguous-run",
+        )
+
+
 def _position(arms: Sequence[Arm], axis: Axis, options: Options) -> float:
     shorter = min(arms, key=lambda arm: fairness.reach(arm, axis))
     common = fairness.reach(shorter, axis)
@@ -124,5 +142,5 @@ def _standing(roll: seeds.Roll, axis: Axis, phase: schedule.Phase | None) -> Sta
         seeds=len(arm.runs),
         crashed_seeds=len(roll.lost),
         phase=phase,
-        has_config=bool(arm.runs[0].config),
+        settings=len(arm.runs[0].config),
     )

@@ -48,10 +48,11 @@ def _line(x: Floats, y: Floats) -> tuple[float, Floats]:
 
 @dataclass(frozen=True)
 class Trend:
-    """`drift` is the change that the recent trend would bring in as much training again."""
+    """`drift` is the change that the recent trend would bring in a quarter more training."""
 
     state: Literal["plateau", "moving", "unknown"]
     drift: float | None = None
+    margin: float | None = None
     tolerance: float | None = None
 
 
@@ -59,10 +60,18 @@ def trend(curve: Curve) -> Trend:
     """An equivalence test (Schuirmann 1987): a plateau must be shown, not just left unrefuted.
 
     Learning slows with time, so the tail is fitted against the logarithm of the position. The 90%
-    interval for the drift must lie within 1% of the value, over the last third or the last eighth.
+    interval for the drift must lie within 1% of the value.
     """
-    third, eighth = (_trend_over(curve, max(FEWEST_POINTS, len(curve) // part)) for part in (3, 8))
-    return eighth if eighth.state == "plateau" else third
+    found = Trend("unknown")
+    for part in (3, 8, 16):
+        recent = _trend_over(curve, max(FEWEST_POINTS, len(curve) // part))
+        # A longer stretch is more precise, unless the end shows that it is out of date.
+        outdated = found.drift is None or abs(found.drift - (recent.drift or 0)) > (
+            recent.margin or 0
+        )
+        if outdated or recent.state == "plateau":
+            found = recent
+    return found
 
 
 def _trend_over(curve: Curve, points: int) -> Trend:
@@ -74,19 +83,19 @@ def _trend_over(curve: Curve, points: int) -> Trend:
         or np.abs(y).max() > 1e100
     ):
         return Trend("unknown")
-    doublings = np.log2(x)
-    drift, residuals = _line(doublings, y)
+    horizons = np.log(x) / math.log(1.25)
+    drift, residuals = _line(horizons, y)
     squares = float(residuals @ residuals)
     # Neighbouring checkpoints share their noise, so they count as fewer points.
     likeness = min(max(float(residuals[1:] @ residuals[:-1]) / squares, 0), 0.95) if squares else 0
     effective = max(points * (1 - likeness) / (1 + likeness), 4)
-    error = math.sqrt(squares / (effective - 2) / (points * doublings.var()))
+    error = math.sqrt(squares / (effective - 2) / (points * horizons.var()))
     margin = _t95(effective - 2) * error
     tolerance = _TOLERANCE * abs(float(y.mean()))
     if abs(drift) + margin <= tolerance:
-        return Trend("plateau", drift, tolerance)
+        return Trend("plateau", drift, margin, tolerance)
     moving = abs(drift) > max(margin, tolerance)
-    return Trend("moving" if moving else "unknown", drift, tolerance)
+    return Trend("moving" if moving else "unknown", drift, margin, tolerance)
 
 
 def _t95(df: float) -> float:

@@ -53,12 +53,13 @@ def _any_of(words: str) -> re.Pattern[str]:
 _CONTEXT = _any_of(
     r"""lr\d* momentum wd weight.decay grads? param\w* time\w* runtime duration seconds? secs? ms
     eta throughput speed fps sps tps it.s tok.s mfu t?flops flos memory mem vram gpu cpu system
-    util\w* power steps? iters? iterations? updates? epochs? batch(?:es)? support count num scaler?
-    std stdev stderr len length epsilon exploration temperature rank world seed tokens samples
+    util\w* power steps? iters? iterations? updates? epochs? batch(?:es)? num scaler?
+    len length epsilon exploration temperature rank world seed tokens samples
     clip\w* latency size"""
 )
+_STATISTIC = _any_of(r"std stdev stddev stderr support count")
 # `rank_loss` and `loss_size` are losses all the same.
-_NO_CONTEXT = re.compile(r"\bloss$|^loss (?!scale|std)|clip score")
+_NO_CONTEXT = re.compile(r"\bloss$|^loss (?!scale)|clip score")
 _LOSS = _any_of(r"\w*loss(?:es)? perplexity nll bpb bpc bpd xent ce cross.entropy logloss")
 _PROXY_SCORE = _any_of(r"knn k.nn probe")
 _LOWER = _any_of(
@@ -116,7 +117,10 @@ def _spelled(text: str) -> str:
 def _judge(split: Split | None, measure: str, text: str) -> Meaning:
     scored: Role = "proxy" if split == "train" else "target"
     text = re.sub(r"\bsamples avg\b| vs iterations\b", "", text)
-    if _CONTEXT.search(text) and not _NO_CONTEXT.search(text):
+    # What follows a score's name is a class, as in `f1.Power`, unless it is a statistic of it.
+    score = _FRACTION.search(text)
+    about = text[: score.start()] if score else text
+    if _STATISTIC.search(text) or (_CONTEXT.search(about) and not _NO_CONTEXT.search(text)):
         return Meaning(split, measure, "context", None)
     if _LOSS.search(text):
         return Meaning(split or "train", measure, "proxy", False)
@@ -151,7 +155,9 @@ def prominence(item: Meaning) -> tuple[int, int, int, int]:
     )
     return (
         ("target", "proxy", "context").index(item.role),
-        ("val", "test", None, "train").index(item.split),
+        ("val", "test", None, "train").index(item.split)
+        if item.role != "context"
+        else not item.measure.startswith("lr"),
         next(named, len(_HEADLINES) + (item.higher_is_better is None)),
         len(item.measure.split()),
     )

@@ -49,13 +49,12 @@ def converged(strands: Sequence[Strand], row: Row) -> bool:
         if curve is None or so_far is None:
             return False
         level = dynamics.trend(so_far)
-        if (
-            level.state != "plateau"
-            or level.tolerance is None
-            or abs(row.delta or 0) <= 2 * level.tolerance
-        ):
+        if level.state != "plateau" or level.tolerance is None:
             return False
-        if abs(curve.values[-3:].mean() - so_far.values[-3:].mean()) > level.tolerance:
+        # Three horizons are about as much training again, which must not be able to close the gap.
+        could_move = 3 * (abs(level.drift or 0) + (level.margin or 0)) + level.tolerance
+        has_moved = abs(curve.values[-3:].mean() - so_far.values[-3:].mean())
+        if abs(row.delta or 0) <= could_move or not has_moved <= level.tolerance:
             return False
     return True
 
@@ -88,9 +87,11 @@ def outlook(strands: tuple[Strand, Strand], row: Row, schedules_differ: bool) ->
         final = float(baseline.values[-1])
         if math.isfinite(final) and dynamics.first_reached(so_far, final, higher) is None:
             reaches_final = towards(Curve(np.array([0, 1e300]), np.array([final, final])))
-    return Outlook(
-        row.metric, jitter, _lag(row, baseline if behind else run, behind), overtakes, reaches_final
-    )
+    # Within the jitter, a lag would only say when the noise first touched a value.
+    lag = None if jitter and not jitter.exceeded else _lag(row, baseline if behind else run, behind)
+    unaligned = float(run.values[-1] - baseline.values[-1])
+    flips = unaligned * row.delta < 0
+    return Outlook(row.metric, jitter, lag, overtakes, reaches_final, unaligned if flips else None)
 
 
 def _lag(row: Row, ahead: Curve, run_is_behind: bool) -> Lag | None:
@@ -100,7 +101,7 @@ def _lag(row: Row, ahead: Curve, run_is_behind: bool) -> Lag | None:
     place = dynamics.first_reached(ahead, back.value, bool(row.higher_is_better))
     return (
         None
-        if place is None or place > row.position
+        if place is None or not ahead.first < place <= row.position
         else Lag(front.name, back.name, back.value, place)
     )
 

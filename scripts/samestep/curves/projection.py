@@ -75,6 +75,8 @@ def project(
         )
     if len(found) < len(crossings):
         return Projection(refusal="the fits disagree on whether it gets there")
+    if min(found) <= curve.last:
+        return Projection(refusal="what is left of the gap is within the fits' error")
     return Projection((min(found), max(found)))
 
 

@@ -97,7 +97,8 @@ class Standing:
     seeds: int
     crashed_seeds: int
     phase: Phase | None
-    has_config: bool
+    # How many settings its config has.
+    settings: int
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,8 @@ class Outlook:
     lag: Lag | None = None
     overtakes: Projection | None = None
     reaches_final: Projection | None = None
+    # The gap between the last values, where their unequal budgets turn the aligned one around.
+    unaligned_delta: float | None = None
 
 
 @dataclass(frozen=True)

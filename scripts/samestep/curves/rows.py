@@ -8,13 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from samestep.curves import budget, seeds, suite
-from samestep.curves.align import Curve, Point, mean_curve, meeting_point, window_start
+from samestep.curves.align import Curve, Point, mean_curve, meeting_point, on_one_grid, window_start
 from samestep.curves.pairing import Metric
 from samestep.curves.result import Cell, Mode, Row, Seed
 from samestep.model import AXES, Arm, Axis, Run
 
 # Values that are only "nearest" are subtracted if they lie this close, as steps 999 and 1000 do.
 _CLOSE = 0.01
+# Five significant digits, as frameworks print them.
+_ROUNDING = 5.1e-5
 _METHODS = ("exact", "interpolated", "nearest")
 
 
@@ -171,6 +173,8 @@ def row(
         return plain
     if not math.isfinite(delta := run.value - baseline.value):
         return plain
+    if _one_curve(strands):
+        delta = 0.0
     first, second = values_of(run), values_of(baseline)
     if across_tasks:
         estimate = suite.difference(
@@ -181,6 +185,15 @@ def row(
     return replace(
         plain, delta=delta, estimate=noise[0] if noise else None, covers=noise[1] if noise else None
     )
+
+
+def _one_curve(strands: tuple[Strand, Strand]) -> bool:
+    """Whether these are one training in two formats, which round it differently."""
+    run, baseline = (strand.mean for strand in strands)
+    if run is None or baseline is None or len({strand.runs[0].source for strand in strands}) == 1:
+        return False
+    grid, (first, second) = on_one_grid([run, baseline], math.inf)
+    return len(grid) > 2 and bool(np.allclose(first, second, rtol=_ROUNDING, atol=0))
 
 
 def _near(cells: Sequence[Cell], position: float | None) -> bool:

@@ -12,7 +12,7 @@ from samestep.curves.align import Curve
 from samestep.curves.metric_names import rate_keys
 from samestep.model import Arm, Axis, Run
 from samestep.notices import Notice
-from samestep.wording import number, position
+from samestep.wording import listing, number, position
 
 SCHEDULER_NAMES = (
     "lr_scheduler_type",
@@ -102,6 +102,20 @@ def check(
         "anneals, so this gap does not say which recipe is better."
     )
     return phases, [Notice("schedule-mismatch", message)]
+
+
+def unknown(arms: Sequence[Arm], phases: Sequence[Phase | None], axis: Axis) -> list[Notice]:
+    """Runs of different lengths, where nothing says whether the shorter was cut off or annealed."""
+    ends = [budget.reach(arm.runs[0], axis) or 0 for arm in arms]
+    silent = [item.name for item in phases if item and item.rate is None and item.length is None]
+    if not silent or min(ends) > 0.9 * max(ends):
+        return []
+    message = (
+        f"No learning rate or schedule length is on record for {listing(silent)}. If the shorter "
+        "run was "
+        "planned to be shorter, its rate has annealed further, and that flatters it here."
+    )
+    return [Notice("schedule-unknown", message)]
 
 
 def _lengths_differ(runs: Sequence[Run], phases: Sequence[Phase]) -> bool:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from samestep.curves import seeds
 from samestep.curves.changes import ARTIFACTS
-from samestep.curves.dynamics import Jitter
 from samestep.curves.result import Row
 from samestep.curves.rows import values_of
 from samestep.notices import Notice, Verdict
 from samestep.stats import ALPHA, holm
-from samestep.wording import count, listing, number
+from samestep.wording import count, number
 
 # For each warning that stands in the way of a winner: the other explanation, and the cure.
 _CONFOUNDERS = {
@@ -77,7 +76,6 @@ class Case:
     deciding: Sequence[Row]
     obstacles: Sequence[Notice]
     unsettled: str | None
-    jitter: Jitter | None
     no_target: str
 
 
@@ -95,19 +93,15 @@ def judge(case: Case) -> Verdict:
     tested = [row for row in rows if row.estimate is not None]
     p_values = [row.estimate.p_value if row.estimate else 1.0 for row in rows]
     clear = [row for row, p in zip(rows, holm(p_values), strict=True) if p < ALPHA]
-    within_jitter = (
-        case.jitter is not None
-        and not case.jitter.exceeded
-        and abs(rows[0].delta or 0) <= 2 * case.jitter.sd
-    )
-    gap = bool(clear) if tested else any(row.delta for row in rows) and not within_jitter
+    gap = bool(clear) if tested else any(row.delta for row in rows)
     codes = [code for code in _CONFOUNDERS if any(notice.code == code for notice in case.obstacles)]
     cures = tuple(dict.fromkeys(_CONFOUNDERS[code][1] for code in codes))
     doubts = _doubts(case, clear, p_values)
     to_settle = (*cures, *(cure for _, cure in doubts))
     if gap and codes:
-        causes = listing((_CONFOUNDERS[code][0] for code in codes), 3)
-        if ARTIFACTS.intersection(codes):
+        artifacts = [code for code in codes if code in ARTIFACTS]
+        causes = _clauses([_CONFOUNDERS[code][0] for code in artifacts or codes])
+        if artifacts:
             return Verdict(
                 "artifact",
                 f"The two numbers do not measure the same thing: {causes}.",
@@ -117,9 +111,13 @@ def judge(case: Case) -> Verdict:
             "confounded", f"Something else could explain the gap: {causes}.", to_settle=to_settle
         )
     if doubts:
-        reason = listing(doubt for doubt, _ in doubts)
-        return Verdict("inconclusive", f"No winner yet: {reason}.", to_settle=to_settle)
+        reason = _clauses([doubt for doubt, _ in doubts])
+        return Verdict("inconclusive", f"Cannot tell yet: {reason}.", to_settle=to_settle)
     return _strong(next(row for row in clear if row.leader), len(rows))
+
+
+def _clauses(clauses: Sequence[str]) -> str:
+    return ", and ".join(filter(None, ["; ".join(clauses[:-1]), clauses[-1]]))
 
 
 def _doubts(case: Case, clear: Sequence[Row], p_values: Sequence[float]) -> list[tuple[str, str]]:
@@ -133,7 +131,7 @@ def _doubts(case: Case, clear: Sequence[Row], p_values: Sequence[float]) -> list
         for row, p in zip(rows, p_values, strict=True)
         if row.leader and (p < ALPHA or row.estimate is None)
     ]
-    if len({row.leader for row in voiced}) > 1:
+    if len({row.leader for row in voiced}) > 1 and any(row.estimate for row in rows):
         against = next(row for row in voiced if row.leader != voiced[0].leader)
         found.append(
             (

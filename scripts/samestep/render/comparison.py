@@ -17,7 +17,8 @@ from samestep.render.markdown import (
 from samestep.wording import count, listing, number, position, signed
 
 _TITLES = {"target": "Target metrics", "proxy": "Proxy metrics", "context": "Context"}
-_MOST_ROWS = {"target": 8, "proxy": 6, "context": 3}
+_MOST_ROWS = {"target": 8, "proxy": 6, "context": 2}
+_SPARE = {"target": 1, "proxy": 2, "context": 6}
 
 
 def comparison_markdown(result: Comparison, budget: int | None = BUDGET) -> str:
@@ -51,23 +52,23 @@ def title(result: Comparison) -> str:
 
 
 def _standing(item: Standing, result: Comparison) -> str:
-    seeds = f"{count(item.seeds, 'run')}" if item.seeds > 1 or item.crashed_seeds else "single seed"
-    lost = f", {item.crashed_seeds} more lost" * bool(item.crashed_seeds)
-    identity = f"id {inert(item.id)}, " * (
-        item.seeds == 1 and item.id not in (item.name, item.address)
-    )
-    progress = position(result.axis, item.reached)
-    if item.budget is not None:
-        length = number(item.budget.length, 9)
+    progress = f"{item.state}, logged to {position(result.axis, item.reached)}"
+    if plan := item.budget:
+        length = number(plan.length, 9)
         progress += (
-            f" of {length}"
-            if item.budget.axis == result.axis
-            else f" (budget {length} {item.budget.axis}s)"
+            f" of {length}" if plan.axis == result.axis else f" (budget {length} {plan.axis}s)"
         )
-    where = f", {inert(item.address)}" * bool(item.address)
+    facts = [progress, count(item.seeds, "run") if item.seeds > 1 else "single seed"]
+    if item.crashed_seeds:
+        facts.append(f"{item.crashed_seeds} more lost")
+    cells = (cell for row in result.rows for cell in (row.run, row.baseline))
+    if result.axis == "epoch" and any(cell.epoch_shift for cell in cells if cell.name == item.name):
+        facts.append("its log counts from 0, so epoch N here is logged as N-1")
+    origin = [item.source, item.address]
+    if item.seeds == 1 and item.id not in (item.name, item.address):
+        origin.append(f"id {item.id}")
     return (
-        f"- **{inert(item.name)}**: {item.state}, logged to {progress}; {seeds}{lost} "
-        f"({identity}{item.source}{where})"
+        f"- **{inert(item.name)}**: {'; '.join(facts)} ({inert(', '.join(filter(None, origin)))})"
     )
 
 
@@ -81,30 +82,18 @@ def _metrics(result: Comparison, role: str, whole: bool) -> Section:
     rows = [row for row in result.rows if row.role == role and _is_shown(row)]
     if not rows:
         return Section(_TITLES[role], ["None is logged."] if role == "target" else [])
-    shown = (
-        rows
-        if whole
-        else [row for row in rows if not row.detail][: _MOST_ROWS[role]] or rows[: _MOST_ROWS[role]]
-    )
-    intervals = any(row.interval for row in shown)
-    header = ["Metric", "At", "Run", "Baseline", "Delta", *["95% interval"] * intervals]
+    shown = rows if whole else ([row for row in rows if not row.detail] or rows)[: _MOST_ROWS[role]]
+    header = ["Metric", "At", "Run", "Baseline", "Delta"]
+    if any(row.interval for row in shown):
+        header.append("95% interval")
     lines = table(header, (_row(row, result)[: len(header)] for row in shown))
     if left_out := [row.metric for row in rows if row not in shown]:
-        lines += [
-            "",
-            f"{count(len(left_out), 'more metric')} in `--json`: {inert(listing(left_out, 4))}.",
-        ]
-    if role == "target" and result.suite is not None:
-        suite = result.suite
+        lines += ["", f"{len(left_out)} more in `--json`: {inert(listing(left_out, 4))}."]
+    if role == "target" and (suite := result.suite):
         where = "" if suite.position is None else f" at {position(result.axis, suite.position)}"
-        lines += [
-            "",
-            f"Interquartile mean over {len(suite.metrics)} tasks{where}: {number(suite.run)} "
-            f"against {number(suite.baseline)} ({signed(suite.delta)}).",
-        ]
-    return Section(
-        _TITLES[role], lines, spare={"target": 1, "proxy": 2, "context": 6}[role], keep=3
-    )
+        values = f"{number(suite.run)} against {number(suite.baseline)} ({signed(suite.delta)})"
+        lines += ["", f"Interquartile mean over {len(suite.metrics)} tasks{where}: {values}."]
+    return Section(_TITLES[role], lines, spare=_SPARE[role], keep=3)
 
 
 def _row(row: Row, result: Comparison) -> list[str]:
@@ -137,34 +126,21 @@ def _cell(cell: Cell, row: Row, result: Comparison) -> str:
 
 def _trace(cell: Cell, row: Row, result: Comparison) -> list[str]:
     """How the value was got."""
-    parts: list[str] = [cell.method]
+    axis, parts = result.axis, [str(cell.method)]
+    ends = [number(end, 9) for end in cell.logged_at]
     if result.window and cell.method != "nearest":
-        parts = [
-            f"mean from {position(result.axis, cell.logged_at[0])}"
-            if cell.logged_at
-            else "trailing mean"
-        ]
-    elif cell.method == "interpolated" and cell.logged_at:
-        parts = [
-            f"interpolated from {result.axis} "
-            f"{' and '.join(number(end, 9) for end in cell.logged_at)}"
-        ]
+        parts = [f"mean over {axis} {' to '.join(ends)}" if ends else "trailing mean"]
+    elif cell.method == "interpolated" and ends:
+        parts = [f"interpolated from {axis} {' and '.join(ends)}"]
     if cell.position is not None and (cell.method == "nearest" or row.position is None):
-        parts.append(f"at {position(result.axis, cell.position)}")
-    if (
-        cell.epoch_shift
-        and cell.method == "exact"
-        and result.axis == "epoch"
-        and cell.position is not None
-    ):
-        parts += [f"logged as {number(cell.position - cell.epoch_shift, 9)}"] * (
-            cell.position % 1 == 0
-        )
+        parts.append(f"at {position(axis, cell.position)}")
     if cell.seeds:
         parts.append(f"{'IQM' if row.across_tasks else 'mean'} of {len(cell.seeds)}")
     if cell.key != row.metric:
         parts.append(f"key {inert(cell.key)}")
-    return parts + [f"×{number(cell.scale)}"] * (cell.scale != 1)
+    if cell.scale != 1:
+        parts.append(f"×{number(cell.scale)}")
+    return parts
 
 
 def _unpaired(result: Comparison) -> Section:
@@ -227,6 +203,19 @@ def _dynamics(result: Comparison) -> list[str]:
             f"{position(result.axis, _rough(lag.position))}; "
             f"{inert(lag.behind)} has it at {position(result.axis, lead.position)}."
         )
+    if view.unaligned_delta is not None:
+        last = [item for item in result.histories if item.metric == lead.metric]
+        ends = (
+            f"{inert(item.name)} {number(item.tail[-1].value)} at "
+            f"{position(result.axis, item.tail[-1].position)}"
+            for item in last
+        )
+        lines.append(
+            "- The last values come from unequal budgets and are not like for like: "
+            f"{listing(ends)}. "
+            f"Their difference, {signed(view.unaligned_delta)}, has the other sign and does not "
+            "say which recipe is better."
+        )
     goals = (
         ("Meeting the baseline's curve", view.overtakes),
         ("Reaching the baseline's final value", view.reaches_final),
@@ -257,12 +246,9 @@ def _config(result: Comparison) -> Section:
         for item in result.config
     ]
     header = ["Setting", inert(result.run.name), inert(result.baseline.name), "Kind"]
-    lacking = [item.name for item in (result.run, result.baseline) if not item.has_config]
-    none = (
-        f"Unknown: no config was found for {inert(listing(dict.fromkeys(lacking)))}."
-        if lacking
-        else "None."
-    )
+    none = f"None in the {count(result.run.settings, 'setting')} on record."
+    if lacking := [item.name for item in (result.run, result.baseline) if not item.settings]:
+        none = f"Unknown: no config was found for {inert(listing(dict.fromkeys(lacking)))}."
     return Section("Config difference", table(header, rows) if rows else [none], spare=5, keep=5)
 
 
@@ -270,7 +256,8 @@ def reading(result: Comparison) -> str:
     """Who leads where. Whether that makes a winner is the verdict's to say."""
     lead = result.lead
     if lead is None or lead.delta is None:
-        return "No metric can be compared yet."
+        broken = [item.message for item in result.warnings if item.code == "non-finite"]
+        return broken[0] if broken else "No metric can be compared yet."
     kind = "the proxy " * (lead.role == "proxy")
     run, baseline = lead.run, lead.baseline
     if lead.position is None:

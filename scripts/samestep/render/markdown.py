@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from samestep.notices import Guess, Notice, distinct
+from samestep.wording import listing
 
 BUDGET = 8000
 
@@ -57,14 +58,26 @@ class Section:
 
 
 def warning_section(warnings: Iterable[Notice]) -> Section:
-    lines = [f"- `{notice.code}` {inert(notice.message)}" for notice in distinct(warnings)]
+    """A warning that several runs share, as `name: message`, is given once with all their names."""
+    shared: dict[tuple[str, str], list[str]] = {}
+    for notice in distinct(warnings):
+        subject, colon, rest = notice.message.partition(": ")
+        shared.setdefault((notice.code, colon + rest if colon else subject), []).append(
+            subject * bool(colon)
+        )
+    lines = [
+        f"- `{name}` {inert(listing(subjects) + rest)}" for (name, rest), subjects in shared.items()
+    ]
     return Section("Warnings", lines, spare=1, keep=4)
 
 
 def guess_section(guesses: Iterable[Guess]) -> Section:
+    shared: dict[tuple[str, str], list[str]] = {}
+    for guess in dict.fromkeys(guesses):
+        shared.setdefault((guess.chosen, guess.override), []).append(guess.what)
     lines = [
-        f"- {inert(guess.what)}: {inert(guess.chosen)}. Override: {code(guess.override)}"
-        for guess in dict.fromkeys(guesses)
+        f"- {inert(listing(subjects, 3))}: {inert(chosen)}. Override: {code(override)}"
+        for (chosen, override), subjects in shared.items()
     ]
     return Section("Guesses", lines, spare=2, keep=3)
 

@@ -21,6 +21,9 @@ from samestep.sources.reading import read_run
 Spec = str | os.PathLike[str]
 
 _SEED_IN_NAME = re.compile(r"[-_ .]*(?:seed[-_= ]?|(?<![^-_ ./])s)\d+(?![^\W_])", re.IGNORECASE)
+_HASH_TAIL = re.compile(r"(?<=[0-9a-f]{8})[0-9a-f]{24}$")
+# The folders that frameworks make for a run: `version_3`, `20230606_164304`, `Dec25_08-10-43_host`.
+_SERIAL_NAME = re.compile(r"version_\d+|\d[\d_:.T-]{7,}|[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_.*")
 _MOST_SEEDS = 50
 _AT_ONCE = 8
 
@@ -40,7 +43,7 @@ def load_arms(specs: Sequence[Spec], project: Project | None = None) -> list[Arm
     arms = [_arm(os.fspath(spec), project, survey) for spec in specs]
     names = _distinct_names([(arm.name, arm.address) for arm in arms])
     return [
-        Arm.of(replace(arm.runs[0], name=name)) if len(arm.runs) == 1 else replace(arm, name=name)
+        Arm.of(_called(arm.runs[0], name)) if len(arm.runs) == 1 else replace(arm, name=name)
         for arm, name in zip(arms, names, strict=True)
     ]
 
@@ -57,12 +60,27 @@ def _arm(spec: str, project: Project, survey: Survey) -> Arm:
     runs = [_usable(item) for item in _read_all(refs, project, None)]
     if not asked_for and not are_seeds(runs):
         one_of(text, refs)
-    return Arm(Path(name).name or name, tuple(_renamed(runs)), text)
+    return Arm(_group_name(name), tuple(_renamed(runs)), text)
+
+
+def _group_name(spec: str) -> str:
+    """`wide-s*` for `runs/wide-s*/metrics.csv`, and `wide/seed*` for `runs/wide/seed*`."""
+    parts = spec.rstrip("/").split("/")
+    index = next((index for index, part in enumerate(parts) if is_glob(part)), len(parts) - 1)
+    says_nothing = re.fullmatch(r"(?:seed|s|run|version|trial)?[\W\d_]*(?:\.\w+)?", parts[index])
+    return "/".join(parts[max(index - bool(says_nothing), 0) : index + 1])
 
 
 def _closest(spec: str, refs: list[RunRef]) -> list[RunRef]:
-    """A folder that is a run means that run, whatever else lies below it."""
+    """A folder that is a run means that run, whatever lies below it, and names an only child."""
     itself = [ref for ref in refs if Path(ref.address) == Path(spec) and ref.source != "scores"]
+    if (
+        not itself
+        and len(refs) == 1
+        and Path(spec).is_dir()
+        and _SERIAL_NAME.fullmatch(refs[0].name)
+    ):
+        return [replace(refs[0], name=Path(spec).resolve().name)]
     return itself or refs
 
 
@@ -153,7 +171,17 @@ def _numbered(run: Run, training: int | None) -> Run:
 
 def _renamed(runs: Sequence[Run]) -> list[Run]:
     names = _distinct_names([(run.name, run.address) for run in runs])
-    return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
+    return [_called(run, name) for run, name in zip(runs, names, strict=True)]
+
+
+def _called(run: Run, name: str) -> Run:
+    if name == run.name:
+        return run
+    warnings = (
+        Notice(item.code, item.message.replace(f"{run.name}: ", f"{name}: ", 1))
+        for item in run.warnings
+    )
+    return replace(run, name=name, warnings=tuple(warnings))
 
 
 def _distinct_names(named: Sequence[tuple[str, str]]) -> list[str]:
@@ -169,7 +197,7 @@ def _distinct_names(named: Sequence[tuple[str, str]]) -> list[str]:
     def distinct(name: str, address: str) -> str:
         own = [part for part in parts[address] if part not in common[name]]
         if own[-1:] == parts[address][-1:]:
-            return f"{name} ({'/'.join(own)})"
+            return f"{name} ({_HASH_TAIL.sub('', '/'.join(own))})"
         return "/".join([*own, name])
 
     return [distinct(name, address) if name in common else name for name, address in named]

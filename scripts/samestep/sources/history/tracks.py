@@ -74,7 +74,7 @@ class Remarks:
         self.warnings.append(Notice(code, f"{self.name}: {message}"))
 
     def guess(self, what: str, chosen: str, setting: str) -> None:
-        override = f"runs: {{{self.name}: {{{setting}}}}} in samestep.yaml"
+        override = f"runs: {{NAME: {{{setting}}}}} in samestep.yaml"
         self.guesses.append(Guess(f"{what} of {self.name}", chosen, override))
 
 

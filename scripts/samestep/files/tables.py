@@ -39,7 +39,7 @@ class Table:
     def numbers(self, name: str) -> Numbers:
         """Raises an error where the column can be read in two ways."""
         cells, where = self.columns[name], f"Column {name!r} of {self.path}"
-        usual_mark = functools.partial(self._usual_mark, where)
+        usual_mark = functools.partial(self.usual_mark, where)
         plain = cells.plain_numbers(usual_mark) if isinstance(cells, columnar.Cells) else None
         return plain or parse_numbers(list(cells), where, usual_mark)
 
@@ -47,7 +47,7 @@ class Table:
     def _marks(self) -> dict[Mark, str]:
         return decimal_marks(cell for cells in self.columns.values() for cell in cells[:2000])
 
-    def _usual_mark(self, where: str) -> Mark | None:
+    def usual_mark(self, where: str) -> Mark | None:
         if len(self._marks) == 1:
             return next(iter(self._marks))
         if self._marks and self.delimiter == ";":
@@ -80,8 +80,7 @@ def read_table(path: Path, growing: bool = False) -> Table:
     layout = peek_table(path)
     if layout is None:
         raise SamestepError(f"{path} holds no table. Check that it is the file you meant.")
-    if len(layout.header) > limits.MAX_COLUMNS:
-        raise limits.LimitError(path, f"has more than {limits.MAX_COLUMNS:,} columns")
+    limits.check_table(path, len(layout.header))
     if columnar.is_large(path) and (regular := columnar.read_delimited(path, layout, growing)):
         columns, warnings = regular
         return Table(path, layout.delimiter, columns, warnings=warnings)

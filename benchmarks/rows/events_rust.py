@@ -11,7 +11,7 @@ from benchmarks.rows.events import two_runs
 
 
 def load_with_rust(folder: str) -> str:
-    """Start the loader, which is a server, and stop it once it has loaded. Nothing is asked of it."""
+    """Start the loader, which is a server, and stop it once it has loaded."""
     from tensorboard_data_server import server_binary
 
     command = [server_binary(), "--logdir", folder, "--host", "127.0.0.1", "--port", "0"]

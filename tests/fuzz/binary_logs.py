@@ -76,8 +76,8 @@ def check(data, folder):
 
     mode, records = data[0] % 4 if data else 0, data[1:].split(SEPARATOR)
     if mode == 0:
-        log = _read(tensorboard, folder / "events.out.tfevents.1", event_file(records * 3))
-        if log is not None and (expected := _one_by_one(records * 3)) is not None:
+        log = _read(tensorboard, folder / "events.out.tfevents.1", event_file(records * 9))
+        if log is not None and (expected := _one_by_one(records * 9)) is not None:
             got = {
                 key: list(zip(points.step.tolist(), points.value.tolist(), strict=True))
                 for key, points in log.points.items()
@@ -109,6 +109,9 @@ def seeds():
         {"tag": "n", "tensor": {"dtype": 9, "int64_val": [7]}},
     ]
     scalars = [Event(wall_time=1, step=300, summary={"value": [value]}) for value in values]
+    scalars += [
+        Event(wall_time=2, summary={"value": [values[0], {"tag": "h", "histo": {}}] * 2})
+    ] * 2
     others = [Event(wall_time=1, step=301, session_log={"status": 1}), Event(), Event()]
     others[1].summary.ParseFromString(hparams({"lr": 0.1, "on": True}, {})[1].SerializeToString())
     others[2].summary.ParseFromString(text("args", '{"a": 1}').SerializeToString())

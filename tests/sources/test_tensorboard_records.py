@@ -31,7 +31,15 @@ def image(step, size):
     return Event(wall_time=START + step, step=step, summary={"value": [value]})
 
 
+def merged(tag, x, step):
+    event = scalar(tag, x, step)
+    event.summary.value.add(tag="weights", histo={"bucket": [1] * 9})
+    event.summary.value.add(tag="merged/step", simple_value=step)
+    return event
+
+
 LAYOUTS = {
+    "merged": merged,
     "simple": lambda tag, x, step: scalar(tag, x, step),
     "content": lambda tag, x, step: tensor(tag, step, dtype=1, tensor_content=struct.pack("<f", x)),
     "floats": lambda tag, x, step: tensor(tag, step, dtype=1, float_val=[x]),
@@ -49,10 +57,11 @@ LAYOUTS = {
         ),
         max_size=40,
     ),
-    st.sampled_from([64, 500, 1 << 20]),
+    st.sampled_from([(64, 16), (500, 0), (1 << 20, 0), (1 << 20, 16)]),
 )
-def test_any_mix_of_records_reads_as_in_tensorboard(tmp_path, monkeypatch, tags, points, window):
-    monkeypatch.setattr(records, "WINDOW", window)
+def test_any_mix_of_records_reads_as_in_tensorboard(tmp_path, monkeypatch, tags, points, sizes):
+    monkeypatch.setattr(records, "WINDOW", sizes[0])
+    monkeypatch.setattr(event_file, "_FEW", sizes[1])
     events = [
         image(step, 40 + index * 9)
         if layout == "image"
@@ -97,13 +106,12 @@ def test_non_finite_values_stay_in_place(tmp_path):
     np.testing.assert_array_equal(read(tensorboard, tmp_path).points["loss"].value, written)
 
 
-def test_unusual_scalars_are_read_and_other_tensors_are_not(tmp_path):
-    merged = scalar("a", 1, 5)
-    merged.summary.value.extend(
-        [image(5, 300).summary.value[0], scalar("b", 2, 5).summary.value[0]]
-    )
+@pytest.mark.parametrize("copies", [1, 20])
+def test_unusual_scalars_are_read_and_other_tensors_are_not(tmp_path, copies):
+    mixed = scalar("a", 1, 5)
+    mixed.summary.value.extend([image(5, 300).summary.value[0], scalar("b", 2, 5).summary.value[0]])
     events = [
-        merged,
+        mixed,
         Event(step=6, summary=scalar("no-clock", 3, 6).summary),
         tensor("later", 7, metadata=None, dtype=1, float_val=[4]),
         tensor("count", 8, dtype=9, int64_val=[-5]),
@@ -117,7 +125,8 @@ def test_unusual_scalars_are_read_and_other_tensors_are_not(tmp_path):
         ),
     ]
     expected = {"a": [1], "b": [2], "no-clock": [3], "later": [4], "count": [-5], "one-by-one": [6]}
-    assert values(read(tensorboard, write_events(tmp_path, events))) == expected
+    log = read(tensorboard, write_events(tmp_path, events * copies))
+    assert values(log) == {key: once * copies for key, once in expected.items()}
 
 
 def test_only_wanted_keys_are_kept_and_order_is_the_written_one(tmp_path):

@@ -198,6 +198,12 @@ def test_a_loose_run_file_hides_no_logs_beside_it(tmp_path):
     assert tmp_path / "logs" not in ref.covers
 
 
+def test_rows_copied_from_tensorboard_keep_their_own_step(tmp_path):
+    rows = [row(0, loss=1, global_step=500), row(1, acc=1, global_step=1)]
+    log = read(wandb_files, write(tmp_path, [Record(tbrecord={"log_dir": "runs"}), *rows]))
+    assert log.axis_of == {"loss": "global_step", "acc": "global_step"}
+
+
 def test_older_clients_nested_values_and_media(tmp_path):
     logged = {
         "val": {"acc": 1, "im": {"width": 3, "_type": "image-file"}},

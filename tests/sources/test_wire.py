@@ -28,7 +28,7 @@ def encode(fields):
 
 def spans(pieces):
     sizes = np.array([len(piece) for piece in pieces], np.intp)
-    return wire.padded(b"".join(pieces)), sizes.cumsum() - sizes, sizes
+    return wire.padded(b"".join(pieces)), sizes.cumsum() - sizes, sizes.cumsum()
 
 
 @given(st.lists(FIELD, max_size=6))
@@ -43,11 +43,11 @@ def test_a_message_gives_back_its_fields(fields):
 @given(st.lists(st.lists(FIELD, max_size=4), max_size=5), st.sampled_from([1, 30]))
 def test_messages_split_together_give_back_their_fields(messages, copies):
     messages *= copies
-    buffer, start, size = spans([encode(fields) for fields in messages])
+    buffer, start, end = spans([encode(fields) for fields in messages])
     got = [[] for _ in messages]
-    for message, key, value, end in zip(*wire.split(buffer, start, start + size), strict=True):
+    for message, key, value, stop in zip(*wire.split(buffer, start, end), strict=True):
         got[message].append(
-            (key >> 3, (key & 7, buffer[value:end].tobytes() if key & 7 else value))
+            (key >> 3, (key & 7, buffer[value:stop].tobytes() if key & 7 else value))
         )
     assert got == messages
 
@@ -59,22 +59,22 @@ def test_messages_split_together_give_back_their_fields(messages, copies):
     ids=["long", "endless", "group", "short-double", "negative-size"],
 )
 def test_a_malformed_message_is_refused(broken, copies):
-    buffer, start, size = spans([broken] * copies)
+    buffer, start, end = spans([broken] * copies)
     with pytest.raises(wire.WireError):
-        wire.split(buffer, start, start + size)
+        wire.split(buffer, start, end)
     with pytest.raises(wire.WireError):
         wire.Message(broken)
 
 
 @given(st.lists(st.text("a\0", max_size=4).map(str.encode) | st.binary(max_size=30), max_size=40))
 def test_spans_are_grouped_exactly_when_equal(pieces):
-    leaders, group = wire.alike(*spans(pieces))
-    assert [pieces[leaders[number]] for number in group] == pieces
-    assert len(leaders) == len(set(pieces))
+    found, group = wire.distinct(*spans(pieces))
+    assert [found[number] for number in group] == pieces
+    assert len(found) == len(set(pieces))
 
 
 def test_more_names_than_hash_buckets_and_very_long_ones_stay_apart():
     pieces = [b"layer.%d" % (n % 70_000) for n in range(80_000)] + [b"x" * 300, b"x" * 301, b""]
-    leaders, group = wire.alike(*spans(pieces))
-    assert [pieces[leader] for leader in leaders[group]] == pieces
-    assert len(leaders) == 70_003
+    found, group = wire.distinct(*spans(pieces))
+    assert [found[number] for number in group] == pieces
+    assert len(found) == 70_003

@@ -142,6 +142,12 @@ class Fields(NamedTuple):
         which = np.flatnonzero(self.key == key(number, wire_type))
         return Fields(*(column.take(which) for column in self))
 
+    def spread(self, values: NDArray[Any], messages: int, default: float) -> NDArray[Any]:
+        """From a value for each field to one for each message: its last, or the default."""
+        found = np.full(messages, default, values.dtype)
+        found[self.message] = values
+        return found
+
 
 def split(buffer: Octets, start: Indices, end: Indices) -> Fields:
     """Split messages into fields: all their first fields together, then all second ones, ..."""
@@ -191,13 +197,13 @@ def rows(buffer: Octets, start: Indices, size: Indices) -> NDArray[np.uint64]:
     return matrix
 
 
-def alike(buffer: Octets, start: Indices, size: Indices) -> tuple[Indices, Indices]:
-    """Group spans that hold the same bytes: one span of each group, and each span's group.
+def distinct(buffer: Octets, start: Indices, end: Indices) -> tuple[list[bytes], Indices]:
+    """The different byte strings among these spans, and which of them each span holds.
 
     A log repeats a few names a million times, and this lets each be decoded once. Very long spans
-    are groups of their own.
+    are not compared, and may come up more than once.
     """
-    own = np.arange(len(start))
+    own, size = np.arange(len(start)), end - start
     long = size > _WIDEST_GROUPED
     matrix = rows(buffer, start, np.where(long, 0, size))
     # A row's last byte is always spare. Its size goes there, to tell `a` from `a\0`.
@@ -221,4 +227,5 @@ def alike(buffer: Octets, start: Indices, size: Indices) -> tuple[Indices, Indic
         left, matrix, salt = left[again], matrix[again], salt + 2
     leaders = np.flatnonzero(leader == own)
     own[leaders] = np.arange(len(leaders))
-    return leaders, own.take(leader)
+    spans = zip(start.take(leaders).tolist(), end.take(leaders).tolist(), strict=True)
+    return [buffer[first:last].tobytes() for first, last in spans], own.take(leader)

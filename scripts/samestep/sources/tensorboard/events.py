@@ -11,8 +11,8 @@ from samestep.sources.wire import Message
 
 # Field numbers, from event.proto, summary.proto and tensor.proto.
 WALL_TIME, STEP, SUMMARY, SESSION_LOG = 1, 2, 5, 7
-_VALUE = _TAG = _DTYPE = 1
-_SIMPLE_VALUE, _TENSOR, _METADATA = 2, 8, 9
+VALUE = TAG = _DTYPE = 1
+SIMPLE_VALUE, TENSOR, _METADATA = 2, 8, 9
 _SHAPE, _DIMENSION, _CONTENT, _STRING_VALUE = 2, 2, 4, 8
 _START = 1
 # For each DataType: its layout in `tensor_content`, and the repeated field that is used otherwise.
@@ -26,10 +26,11 @@ _HPARAMS_TAG = "_hparams_/session_start_info"
 # Hugging Face's Trainer writes its settings as JSON, and CleanRL as a Markdown table.
 _JSON_TAGS = ("args/text_summary", "model_config/text_summary")
 _TABLE_TAG = "hyperparameters/text_summary"
+CONFIG_TAGS = frozenset({_HPARAMS_TAG, *_JSON_TAGS, _TABLE_TAG})
 
 
 def values(event: Message) -> list[Message]:
-    return event.child(SUMMARY).children(_VALUE)
+    return event.child(SUMMARY).children(VALUE)
 
 
 def is_start(event: Message) -> bool:
@@ -40,13 +41,13 @@ def is_start(event: Message) -> bool:
 def scalars(found: list[Message]) -> Iterator[tuple[str, float]]:
     """The tag and number of each value that is a scalar."""
     for value in found:
-        if simple := value.repeated(_SIMPLE_VALUE, wire.FIXED32):
-            yield value.text(_TAG), struct.unpack("<f", simple[-1])[0]
+        if simple := value.repeated(SIMPLE_VALUE, wire.FIXED32):
+            yield value.text(TAG), struct.unpack("<f", simple[-1])[0]
         # Writers may name the plugin on a tag's first value only.
-        elif value.has(_TENSOR) and _plugin(value).text(1) in ("scalars", ""):
-            number = _only_number(value.child(_TENSOR))
+        elif value.has(TENSOR) and _plugin(value).text(1) in ("scalars", ""):
+            number = _only_number(value.child(TENSOR))
             if number is not None:
-                yield value.text(_TAG), number
+                yield value.text(TAG), number
 
 
 def _plugin(value: Message) -> Message:
@@ -72,16 +73,16 @@ def config(found: list[Message]) -> dict[str, Any]:
     """The settings that these values hold, if any."""
     settings: dict[str, Any] = {}
     for value in found:
-        tag = value.text(_TAG)
+        tag = value.text(TAG)
         if tag == _HPARAMS_TAG:
             entries = _plugin(value).child(2).child(3).children(1)
             settings |= {entry.text(1): _hparam(entry.child(2)) for entry in entries}
         elif tag in _JSON_TAGS:
-            written = _json(value.child(_TENSOR).text(_STRING_VALUE))
+            written = _json(value.child(TENSOR).text(_STRING_VALUE))
             if isinstance(written, dict):
                 settings |= written if tag == _JSON_TAGS[0] else {"model_config": written}
         elif tag == _TABLE_TAG:
-            lines = value.child(_TENSOR).text(_STRING_VALUE).splitlines()[2:]
+            lines = value.child(TENSOR).text(_STRING_VALUE).splitlines()[2:]
             cells = [line[1:-1].partition("|") for line in lines if line.startswith("|")]
             settings |= {name: _json(text) for name, _, text in cells}
     return settings

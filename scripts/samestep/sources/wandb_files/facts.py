@@ -11,9 +11,9 @@ from samestep.sources.wandb_files.items import VALUE_JSON, path_of
 from samestep.sources.wire import Message
 
 # The fields of `Record` in wandb_internal.proto, of which a record has one.
-HISTORY, OUTPUT, CONFIG, STATS, METRIC, OUTPUT_RAW = 2, 4, 5, 7, 12, 13
+HISTORY, OUTPUT, CONFIG, STATS, TENSORBOARD, METRIC, OUTPUT_RAW = 2, 4, 5, 7, 9, 12, 13
 RUN, EXIT, PREEMPTING, ENVIRONMENT, OUTPUT_LOGGER = 17, 18, 23, 26, 27
-SETTINGS = (CONFIG, METRIC, RUN, ENVIRONMENT)
+SETTINGS = (CONFIG, TENSORBOARD, METRIC, RUN, ENVIRONMENT)
 ENDINGS = (EXIT, PREEMPTING)
 # System statistics alone fill a block, and so reach the disk, every few minutes.
 FRESH_SECONDS = 30 * 60
@@ -50,6 +50,9 @@ class Facts:
             # A later call that only sets a summary keeps the axis, unless it overwrites.
             if metric.text(4) or metric.child(9).integer(1):
                 self.axes[name] = metric.text(4)
+        elif record.has(TENSORBOARD):
+            # `sync_tensorboard` copies each scalar into a row of its own, with its step beside it.
+            self.axes.setdefault("*", "global_step")
         elif record.has(ENVIRONMENT):
             self.gpus = record.child(ENVIRONMENT).integer(19) or self.gpus
         elif record.has(STATS):

@@ -78,9 +78,8 @@ def _names(
     naming = parts.key >> 3 <= _NESTED_KEY
     end = items.value.copy()
     np.maximum.at(end, parts.message[naming], parts.end[naming])
-    leaders, group = wire.alike(buffer, items.value, end - items.value)
-    spans = zip(items.value[leaders].tolist(), end[leaders].tolist(), strict=True)
-    paths = [path_of(wire.Message(buffer.data[first:last])) for first, last in spans]
+    written, group = wire.distinct(buffer, items.value, end)
+    paths = [path_of(wire.Message(name)) for name in written]
     # An image or a histogram is a dict with a `_type`, and its sizes are no metrics.
     media = {path[:-1] for path in paths if path[-1] == "_type"} - {()}
     return [

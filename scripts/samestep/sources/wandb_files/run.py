@@ -133,7 +133,7 @@ class _Reader:
         return RawLog(
             points,
             step_may_count_calls=True,
-            axis_of={k: axis for k, axis in own_axes.items() if axis not in ("", k, STEP_KEY)},
+            axis_of={k: axis for k, axis in own_axes.items() if axis in points and axis != k},
         )
 
 

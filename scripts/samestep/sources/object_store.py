@@ -1,6 +1,7 @@
 """Run folders in S3 and Google Cloud Storage, read through a copy of their logs in the cache."""
 
 import fcntl
+import functools
 import hashlib
 import json
 import os
@@ -78,6 +79,12 @@ def mirror(url: str) -> Path:
     return home / "files" / start
 
 
+def address_of(copy: str, url: str) -> str:
+    """The address in the store of a path at or below `mirror(url)`."""
+    inside = Path(copy).relative_to(cache_dir() / "objects").parts[2:]
+    return f"{url.partition('://')[0]}://{'/'.join(inside)}"
+
+
 def _is_safe(name: str) -> bool:
     """Keys are any text at all, but a file's name must stay in its folder."""
     fits = len(name.encode(errors="replace")) <= 255
@@ -126,16 +133,27 @@ def _explained(url: str) -> Iterator[None]:
 def _connect_and_list(
     scheme: str, client: Any, parts: list[str]
 ) -> tuple[Any, tuple[str, list[_Object]]]:
-    fresh = {"use_listings_cache": False, "skip_instance_cache": True}
+    settings = _settings()
     if scheme == "gs":
-        store = client.core.GCSFileSystem(access="read_only", **fresh)
+        store = _client(client.core.GCSFileSystem, settings, access="read_only")
         return store, _list(store, parts)
     try:
-        store = client.S3FileSystem(**fresh)
+        store = _client(client.S3FileSystem, settings)
         return store, _list(store, parts)
     except client.core.botocore.exceptions.NoCredentialsError:
-        store = client.S3FileSystem(anon=True, **fresh)
+        store = _client(client.S3FileSystem, settings, anon=True)
         return store, _list(store, parts)
+
+
+def _settings() -> frozenset[tuple[str, str]]:
+    prefixes = ("AWS_", "FSSPEC_", "GOOGLE_", "STORAGE_")
+    return frozenset(item for item in os.environ.items() if item[0].startswith(prefixes))
+
+
+@functools.lru_cache(maxsize=4)
+def _client(kind: Any, settings: frozenset[tuple[str, str]], **options: Any) -> Any:
+    """Connecting is slow, so a client is kept for as long as its `settings` stay the same."""
+    return kind(use_listings_cache=False, skip_instance_cache=True, **options)
 
 
 def _list(store: Any, parts: list[str]) -> tuple[str, list[_Object]]:

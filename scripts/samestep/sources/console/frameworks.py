@@ -75,7 +75,8 @@ class Keras:
 class Trainer:
     """Hugging Face's printed dicts. They hold no step, but the bar drawn after each one does."""
 
-    _DICT = re.compile(r"\{'(?:loss|eval_|train_runtime)[^{}]*\}")
+    _DICT = re.compile(r"\{'(?:loss|eval_|train_runtime).*\}")
+    _NESTED = re.compile(r"(?<=: )(?:\{[^{}]*\}|\[[^\[\]]*\])")
     _PAIR = re.compile(r"'([^']{1,200})': '?((?:np\.\w{1,9}\()?[^\s,'}]+)")
     _BAR = re.compile(r"^ *\d{1,3}%\|[^|]*\| (\d{1,12})/(\d{1,12}) \[")
 
@@ -87,6 +88,8 @@ class Trainer:
         self._blanked = self._awaits_bar = False
 
     def feed(self, line: str) -> bool:
+        if not (self._blanked or self._awaits_bar or line.isspace() or "{'" in line):
+            return False
         if line.isspace() or not line:
             self._blanked = self._blanked or len(line) > 10
             return False
@@ -97,7 +100,7 @@ class Trainer:
             return True
         start = line.find("{'")
         found = self._DICT.match(line, start) if start >= 0 else None
-        row = _numbers(self._PAIR.findall(found[0])) if found else {}
+        row = _numbers(self._PAIR.findall(self._NESTED.sub("-", found[0]))) if found else {}
         own = "learning_rate" in row or any(key.endswith("_runtime") for key in row)
         if not own or "step" in row:
             return False
@@ -157,8 +160,10 @@ class Boxes:
             key, value = found[2].strip(), found[3].strip()
             if key.endswith("/") and not value:
                 self._section = key
-            else:
+            elif parse_number(value) is not None:
                 self._box.append(((self._section if found[1] else "") + key, value))
+            else:
+                return False
             return True
         if self._box and "----" in line:
             row = _numbers(self._box)

@@ -81,9 +81,9 @@ def _refuse_strays(placed: list[Placed]) -> None:
     """Settings, counts of things and closing remarks look like metrics but are no history."""
     scored = [entry for entry in placed if entry.track.shape.scored and not entry.refused]
     counters = {entry.track.shape.counter for entry in scored if not entry.borrowed}
-    marks = [entry.track.order for entry in scored if not entry.borrowed]
-    last = max((order[-1] for order in marks), default=np.inf)
-    long = any(len(order) > 1 for order in marks) or any(len(e.track) > 1 for e in scored)
+    regular = [entry.track.order for entry in scored if len(entry.track) > 1 or not entry.borrowed]
+    last = max((order[-1] for order in regular), default=0)
+    long = any(len(order) > 1 for order in regular)
     seen = {name for entry in placed if len(entry.track) > 1 for name in _names(entry)}
     for entry in placed:
         track, shape = entry.track, entry.track.shape
@@ -100,27 +100,27 @@ def _refuse_strays(placed: list[Placed]) -> None:
             whole = np.all(scores == np.round(scores)) and np.all(scores == scores[:, :1])
             if whole and not any(number.over or number.unit for _, number in shape.metrics):
                 entry.keep[:] = False
-            elif len(track) == 1 and long and _is_afterword(entry, last, seen):
-                entry.refused = "they come once, after training, and name no step or epoch"
+            elif len(track) == 1 and long and not _is_expected(entry, last, seen):
+                entry.refused = "they come only once and name no step or epoch"
 
 
 def _names(entry: Placed) -> list[str]:
     return [name for name, _ in entry.track.shape.metrics]
 
 
-def _is_afterword(entry: Placed, last_mark: float, recurring: set[str]) -> bool:
-    """A closing test may be of the best checkpoint as well as of the last."""
-    if any(split_in(name) in ("train", "val") and name in recurring for name in _names(entry)):
-        return False
-    is_validation = any(split_in(name) == "val" for name in _names(entry))
-    return not is_validation and not (np.isfinite(last_mark) and entry.track.order[0] < last_mark)
+def _is_expected(entry: Placed, last_mark: float, recurring: set[str]) -> bool:
+    """Whether a lone line is part of a history. A closing test may be of the best checkpoint."""
+    splits = set(map(split_in, _names(entry)))
+    if "val" in splits or ("train" in splits and recurring.issuperset(_names(entry))):
+        return True
+    return bool(splits - {None}) and entry.track.order[0] < last_mark
 
 
 def _left_out(placed: list[Placed], curves: dict[str, Curve]) -> list[str]:
     by_reason: dict[str, dict[str, None]] = defaultdict(dict)
     for entry in placed:
         for name in _names(entry) if entry.refused else ():
-            if is_score(name) and (name not in curves or not entry.track.shape.evaluates):
+            if is_score(name) and (name not in curves or not entry.evaluation_pass):
                 by_reason[entry.refused or ""][name] = None
     return [
         f"Lines with {wording.listing(names)} were left out: {reason}."
@@ -246,8 +246,8 @@ def _position_notes(placement: Placement, curves: dict[str, Curve]) -> list[tupl
         notes.append(("inferred-position", text))
     if placement.estimated_length is not None:
         text = (
-            "Its counter starts again with each epoch, whose length is not given. The highest "
-            f"count, {placement.estimated_length:.0f}, is taken as the length."
+            "Its counter starts again with each epoch, whose length is not given. From its "
+            f"highest count, it is taken to be {placement.estimated_length:.0f}."
         )
         notes.append(("inferred-position", text))
     if any(curve.shape.counter == "episode" for curve in curves.values()):

@@ -6,12 +6,12 @@ can move or drop a number and the rest are still known by their place in the lin
 
 import re
 
+from samestep.sources.console.lines import CLOCK_MARK as CLOCK
 from samestep.sources.console.words import SPLIT_OF
 
 FIRST_NUMBER = 0xF0000
 N = "[\U000f0000-\U000ffffd]"
-# What is left of a clock or a date, and what joins a value to the running average after it.
-CLOCK = "\x01"
+# What joins a value to the running average after it.
 AVERAGE = "\x02"
 
 _PARTS = {
@@ -19,6 +19,7 @@ _PARTS = {
     "<text>": f"[^|{N[1:]}",
     "<of>": rf"{N}(?: ?/ ?{N})?",
     "<counter>": r"(?:epoch|step|iter|iteration|batch)",
+    "<(split)>": r"[(\[](<split>)[)\]]",
     "<split>": f"(?:{'|'.join(SPLIT_OF)})",
 }
 
@@ -42,23 +43,29 @@ RANK = pattern(
 )
 
 _RULES = [
+    (r"^.{0,99}?logging_writer\.py:<n>\] \[(<n>)\]", r"step \1 |"),
     # What loggers put first: a level, a file and line, a process.
     (r"^.{0,99}?(?-i:\b(?:INFO|DEBUG|WARNING|NOTICE)\b)(?::[\w.]{1,80}:(?! ))?", "|"),
     (r"(?-i:^[IW]\d{4} ).{0,99}?\]|[\w./-]{1,99}\.py(?::\w{0,40}:?<n>?)?|\bpid[ =:]<n>", "|"),
+    (r"(?<!\S)[\w.]{1,99}:[\w<>]{1,99}:<n> - ", "|"),
     (r"""["`]|(?<!\w)'|'(?!s )""", ""),
     (r"\b(?:tensor|array|np\.\w{1,9})\(\[?(<n>)\]?(?:, ?[a-z][^()]{0,99})?\)", r"\1"),
     # The files of build-nanogpt and llm.c, and the lines of XGBoost and LightGBM.
     (r"^(<n>)[ \t]([a-z][\w/.@-]{0,60})[ \t](<n>) ?$", r"line_number \1 | \2: \3"),
     (r"^s:(<n>) ", r"step \1 | "),
     (r"^\[(<n>)\]\t", r"iteration \1 | "),
-    (r"^\[(<n>/<n>)\] ?\[(<n>/<n>)\]", r"epoch \1 | batch \2 |"),
     # Megatron and GPT-NeoX.
     (r"\bvalidation (?:loss|results) at (iteration <n>) on test set", r"test \1"),
     (r"\bvalidation (?:loss|results) at (iteration <n>)(?: on validation set)?", r"validation \1"),
     (r"(?<=loss) value:", ":"),
+    # `loss 0.5 (train) 0.6 (val)`; a lone `(val)` that ends the line; `loss 0.5 (val), ...`.
+    (r"(<n>%?) ?<(split)>[ ,/]{1,3}(<n>%?) ?<(split)>", r": \2 \1, \4 \3"),
+    (r"^((?:(?!<(split)>).)*+)(?:(?<=<n>)|(?<=<n>[ %])|(?<=<n>% ))<(split)> ?$", r"\3 | \1"),
+    (r"[:= ]{1,3}(<n>%?) ?<(split)>", r" (\2): \1 |"),
     # `Epoch(val) [3]`, `Epoch: [3/10]`, and timm's `Train: 3 [ 50/1251`.
     (r"\b(<counter>) ?\((<split>)\)", r"\2 \1"),
     (r"\b(<counter>)[ :]{0,3}[\[(] ?(<of>) ?[\])]", r"\1 \2 |"),
+    (r"\[(<n>/<n>)\] ?\[(<n>/<n>)\]", r"epoch \1 | batch \2 |"),
     (r"\b(train): (<n>) \[(?= ?<n>/)", r"\1 epoch \2 ["),
     (r"\b(<counter>[ :]{1,2}<n>) (?:out )?of (<n>)", r"\1/\2"),
     # `Loss after epoch 3: 0.5`
@@ -67,9 +74,6 @@ _RULES = [
         r"\2 | \1: \3",
     ),
     (r"^(.*?)\b(?:split|mode|phase|stage) ?[=:] ?(<split>)\b", r"\2 | \1"),
-    # `loss 0.5 (val)`, and `loss 0.5 (train) 0.6 (val)`.
-    (r"(<n>%?) ?[(\[](<split>)[)\]][ ,/]{1,3}(<n>%?) ?[(\[](<split>)[)\]]", r": \2 \1, \4 \3"),
-    (r"^(.*<n>%?) ?[(\[](<split>)[)\]] ?$", r"\2 | \1"),
     (r"(?<=[:=]) ?(?:n/?a|none|null|true|false|-+)(?![\w/])(?! ?<n>)", " |"),
     (r"(?<![\w./-])([\w./-]{1,60})=([^\s,|(\[{\U000f0000-\U000ffffd]{1,200})", r"|\1 \2|"),
     (r"(<n>%?) ?\( ?(<n>)%?\)", rf"\1{AVERAGE}\2"),

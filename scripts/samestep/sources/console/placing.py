@@ -66,7 +66,7 @@ def place(tracks: list[Track]) -> Placement:
     training = [entry for entry in counted if not entry.track.shape.evaluates]
     for kind in dict.fromkeys(map(_kind, training)):
         _read_counter([entry for entry in training if _kind(entry) == kind], result)
-    leaders = [entry for entry in training if not entry.refused]
+    leaders = [entry for entry in training if not entry.refused and entry.track.shape.metrics]
     leader = max(leaders, key=_weight, default=None)
     main = _Main.of([e for e in leaders if _kind(e) == _kind(leader)]) if leader else None
     for entry in counted:
@@ -85,7 +85,7 @@ def _unplaced(track: Track) -> Placed:
 
 
 def _kind(entry: Placed) -> tuple[object, ...]:
-    return entry.track.shape.counter, entry.track.shape.bar
+    return entry.track.shape.counter, entry.track.shape.bar, entry.track.shape.scored
 
 
 def _weight(entry: Placed) -> tuple[bool, bool, int]:
@@ -138,10 +138,10 @@ def _inherit_epochs(placed: list[Placed]) -> None:
         shape, order = entry.track.shape, entry.track.order
         if shape.epoch:
             continue
-        if _comes_first(order, marks, epochs) and shape.counter != "global":
-            entry.refused = _BEFORE_OR_AFTER
-        else:
+        if not _comes_first(order, marks, epochs):
             entry.epoch = _before(marks, epochs, order)
+        elif not shape.count:
+            entry.refused = _BEFORE_OR_AFTER
 
 
 def _trains(entry: Placed) -> bool:
@@ -174,33 +174,54 @@ def _read_counter(group: list[Placed], result: Placement) -> None:
     else:
         surely_batches = shape.counter == "batch" or np.isfinite(totals).any()
         per_epoch = bool(len(known)) and shape.counter != "global" and bool(surely_batches)
-    falls = int(np.sum((moves < 0) & ~(new_epoch & per_epoch) & ~(np.diff(epochs) < 0)))
-    refused = None
-    if not np.all(np.isfinite(counts) & (counts >= 0) & (counts == np.round(counts))):
-        refused = "their counter is not a whole number"
-    elif falls > max(2, np.count_nonzero(moves) / 5) or (
-        falls and shape.counter == "batch" and not per_epoch
-    ):
-        refused = "their counter keeps starting again, and no epoch tells the rounds apart"
+    refused = _fault(counts, totals, epochs if per_epoch else None, shape.counter == "batch")
+    if refused or not per_epoch or not len(counts):
+        for entry in group:
+            entry.step, entry.refused = _counts(entry)[0], refused
+        return
+    # Batch 0 is the first that is done.
+    first = float(counts.min() == 0)
+    given = totals[np.isfinite(totals)]
+    usual = given[-1] if len(given) else counts.max() + first * max(_stride(counts), 1)
+    if not len(given):
+        result.estimated_length = usual
     for entry in group:
-        entry.refused = refused
         count, total = _counts(entry)
-        if refused or not per_epoch:
-            entry.step = count
-            continue
-        if np.isnan(total).any():
-            given = totals[np.isfinite(totals)]
-            if not len(given):
-                result.estimated_length = max(float(counts.max(initial=0)), 1.0)
-            total = np.full(len(count), given[-1] if len(given) else result.estimated_length)
-        entry.part = np.clip(count / np.maximum(total, 1), 0, 1)
+        total = np.where(np.isnan(total), usual, total)
+        ends_on_total = first and np.any(counts == totals)
+        entry.part = np.clip((count + first) / np.maximum(total + ends_on_total, 1), 0, 1)
+
+
+def _stride(counts: Floats) -> float:
+    """How far a counter usually moves from line to line; 0 if it never does."""
+    moves = np.diff(counts)
+    return float(np.median(moves[moves > 0])) if np.any(moves > 0) else 0.0
+
+
+def _fault(counts: Floats, totals: Floats, epochs: Floats | None, is_batch: bool) -> str | None:
+    """Why a counter is no position. It may fall now and then, as at a restart, but not often."""
+    if not np.all(np.isfinite(counts) & (counts >= 0) & (counts == np.round(counts))):
+        return "their counter is not a whole number"
+    moves = np.diff(counts)
+    falls = moves < 0
+    if epochs is not None:
+        falls &= np.diff(epochs) == 0
+        other_loop = np.sum(falls & (np.abs(np.diff(totals)) > 0))
+        often = falls.sum() + 2 * other_loop >= max(3, len(np.unique(epochs)) / 2)
+    else:
+        # A second loop hands back to training in one leap, which a restart never does.
+        furthest = np.maximum.accumulate(counts)[:-1]
+        leaps = (counts[:-1] < furthest) & (counts[1:] > furthest) & (moves > 3 * _stride(counts))
+        often = leaps.sum() > 1 or falls.sum() > (0 if is_batch else max(2, len(moves) / 5))
+    return (
+        "their counter keeps starting again, and no word tells the loops apart" if often else None
+    )
 
 
 def _is_near(entry: Placed, main: _Main) -> bool:
     """Whether a track's counts lie between those that training printed around them."""
     count, at = _counts(entry)[0], np.searchsorted(main.order, entry.track.order)
-    moves = np.diff(main.counts)
-    stride = np.median(moves[moves > 0]) if np.any(moves > 0) else np.inf
+    stride = _stride(main.counts) or np.inf
     low, high = np.append(-np.inf, main.counts)[at], np.append(main.counts, np.inf)[at]
     near = (count >= low - stride) & ((count <= high + stride) | (high < low))
     restarted = (high < low) & (count <= high + stride)
@@ -245,12 +266,18 @@ def _inherit_positions(placed: list[Placed]) -> None:
         return not shape.epoch and (not shape.count or entry.evaluation_pass)
 
     def counted(entry: Placed) -> bool:
-        return bool(np.isfinite(entry.step).any() or np.isfinite(entry.part).any())
+        # A bar with nothing on it may count anything: files, samples, epochs.
+        is_bare = entry.track.shape.counter == "batch" and not entry.track.shape.metrics
+        return bool(
+            (np.isfinite(entry.step).any() and not is_bare) or np.isfinite(entry.part).any()
+        )
 
     givers = [entry for entry in placed if counted(entry) and _is_mark(entry)]
     loose = [entry for entry in placed if is_loose(entry) and not entry.refused]
     for entry in loose:
         entry.borrowed = True
+        if not givers and np.isnan(entry.epoch).all():
+            entry.refused = "no step or epoch was found for them"
     if not givers:
         return
     marks, steps, parts = _merged(

@@ -14,6 +14,7 @@ _VALUE = pattern(
 )
 _FACTORS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 _SHARES = frozenset({"acc", "accuracy", "hella", "hellaswag"})
+_NARROW = str.maketrans("：，｜＝", ":,|=")
 _TELLING = {*words.SCORES, *words.SPLIT_OF, *words.COUNTER_OF, "global"}
 _TELLING_SIGNS = re.compile(r"\0/\0|^\0|^s:|^\[\0")
 
@@ -69,9 +70,11 @@ class Parsed:
 
 def parse(skeleton: str) -> Parsed | None:
     """Parse a line whose numbers have been replaced by NULs. None if it tells nothing."""
-    if _TELLING.isdisjoint(words_of(skeleton)) and not _TELLING_SIGNS.search(skeleton):
+    spoken = words_of(skeleton)
+    is_prose = len(spoken) > 12 + 20 * skeleton.count("\0")
+    if is_prose or (_TELLING.isdisjoint(spoken) and not _TELLING_SIGNS.search(skeleton)):
         return None
-    first, *rest = re.sub(N, "", skeleton).split("\0")
+    first, *rest = re.sub(N, "", skeleton).translate(_NARROW).split("\0")
     text = first + "".join(chr(FIRST_NUMBER + slot) + part for slot, part in enumerate(rest))
     # Two blanks may part two fields; more are padding.
     text = re.sub(rf" +(?={N})", " ", re.sub(r"   +|\x08+", "  ", text)).strip()
@@ -93,8 +96,11 @@ def _slot(character: str) -> int:
 
 
 def _qualified(name: str, split: Split | None, whole_line: bool) -> str:
-    """In `val loss 0.6, acc 0.7, lr 0.1` the split goes on to `acc`, but not to `lr`."""
-    if split and not split_in(name) and (is_score(name) or (whole_line and split != "train")):
+    """In `val loss 0.6, acc 0.7, lr 0.1` the split goes on to `acc`, but not to `lr`.
+
+    `train` goes on to nothing: in `Train loss 0.5, acc 0.7` the accuracy may be either.
+    """
+    if split in ("val", "test") and not split_in(name) and (whole_line or is_score(name)):
         return f"{split} {name}"
     return name
 
@@ -124,8 +130,12 @@ class _Line:
     label: list[str] = field(default_factory=list)
     opening_split: Split | None = None
     split: Split | None = None
-    # The last score named, which `val 0.6` after `loss: train 0.5` takes up.
+    # The score that `val 0.6` is about, after `loss: train 0.5` or `loss train 0.5`.
     subject: str = ""
+    # A heading within the line, as in `| EMA: loss 0.5 acc 0.7`.
+    section: str = ""
+    # A name came again, so what follows is about something else.
+    repeated: bool = False
     elsewhere: bool = False
 
     def read(self, text: str) -> None:
@@ -140,6 +150,8 @@ class _Line:
                 alone = not following or bool(
                     names[index + 1].strip(" :=/") or following["unit"] or following["over"]
                 )
+                if not alone and names[index + 1].isspace() and _counter_named(name, True):
+                    self.elsewhere = True  # `step 1 000`
                 self._named(name, value, alone)
             elif not following:
                 self._unnamed(value, after)
@@ -156,7 +168,8 @@ class _Line:
             self.elsewhere = True
         tokens = [token.strip(":.()").lower() for token in text.split()]
         split = next((words.SPLIT_OF[token] for token in tokens if token in words.SPLIT_OF), None)
-        self.split = split or self.split
+        if split:
+            self.split, self.section, self.repeated = split, "", False
         if is_score(text) and not split:
             self.subject = text.strip(" :")
         if not self.metrics:
@@ -179,7 +192,11 @@ class _Line:
         explicit = text.rstrip().endswith((":", "="))
         *before, name = re.split(r"[:=](?!0?\.95| ?\d)|  ", text.rstrip(" :=#"))
         name = name.strip(" .!-+~#")
-        self._note(" ".join(before))
+        heading = " ".join(before).strip()
+        self._note(heading)
+        is_plain = heading.isalnum() and not (split_in(heading) or is_score(heading))
+        if self.metrics and is_plain and f"{heading}:" in text:
+            self.split, self.section, self.repeated = None, heading, False
         if not name:
             self._unnamed(value, "")
         elif counter := _counter_named(name, first=not self.counters and not self.metrics):
@@ -203,15 +220,20 @@ class _Line:
             return
         if value["over"] and ("/" in name or _SHARES.isdisjoint(words_of(name))):
             return
-        own_split = split_in(name)
+        first, *rest = name.split()
         if name.lower() in words.SPLIT_OF:
             name = f"{name} {self.subject}".strip()
         elif is_score(name):
-            self.subject = " ".join(word for word in name.split() if not split_in(word))
-        if own_split and " " in name:
-            self.split = own_split
+            self.subject = first if rest and rest[-1].lower() in words.SPLIT_OF else ""
+        if split := split_in(name):
+            self.repeated = False
+            if rest and first.rstrip(".").lower() in words.SPLIT_OF:
+                self.split, self.section = split, ""
+        elif self.section and is_score(name):
+            name = f"{self.section} {name}"
         name = _qualified(name, self.split, self.split == self.opening_split)
-        if name not in self.metrics:
+        self.repeated = self.repeated or name in self.metrics
+        if not self.repeated:
             counts = not {"tokens", "samples", "tok", "examples"}.isdisjoint(words_of(name))
             self.metrics[name] = self._number(value, counts)
 
@@ -229,7 +251,9 @@ class _Line:
         return number
 
     def shape(self) -> Shape | None:
-        if self.elsewhere:
+        # Whether the values on a bar of epochs are of the epoch that it shows is anyone's guess.
+        of_epochs = self.bar and not {"epoch", "epochs"}.isdisjoint(self.label)
+        if self.elsewhere or (of_epochs and "epoch" not in self.counters):
             return None
         counter = next((c for c in (*words.STEP_COUNTERS, "batch") if c in self.counters), None)
         label = [word for word in self.label if re.match(r"\w", word)]

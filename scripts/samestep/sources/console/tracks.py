@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from samestep.model import Floats
-from samestep.sources.console import lines, phrasing
+from samestep.sources.console import lines
 from samestep.sources.console.shapes import Number, Parsed, Shape, parse
 from samestep.sources.console.words import Split, split_in
 
@@ -59,6 +59,7 @@ class Collector:
 
     def __init__(self) -> None:
         self._tracks: dict[tuple[Shape, int | None], Track] = {}
+        self._cutter = lines.Cutter()
         self._parse = functools.lru_cache(maxsize=8192)(self._prepare)
         # The split of the last heading, and the names that its own line had.
         self._heading: tuple[Split, frozenset[str]] | None = None
@@ -69,19 +70,17 @@ class Collector:
         return list(self._tracks.values())
 
     def feed(self, order: float, line: str) -> None:
-        bare, clocks = lines.CLOCK.subn(phrasing.CLOCK, line)
-        parts = lines.NUMBER.split(bare)
-        form = self._parse("\0".join(parts[::2]))
+        skeleton, numbers = self._cutter.cut(line)
+        form = self._parse(skeleton)
         if form is None:
             return
         split = None
         if form.loose and self._heading and self._heading[1].isdisjoint(form.names):
             split = self._heading[0]
-        elif form.heading or form.kept:
+        elif form.is_heading:
             self._heading = form.heading
         if not form.kept:
             return
-        numbers = parts[1::2]
         rank = form.parsed.rank
         if form.parsed.rank_slot is not None:
             given = numbers[form.parsed.rank_slot]
@@ -89,7 +88,8 @@ class Collector:
         track = form.tracks.get((rank, split))
         if track is None and (track := self._track(form, rank, split)) is None:
             return
-        track.cells.extend((order, lines.written_at(line) if clocks else math.nan))
+        wall = lines.written_at(line) if lines.CLOCK_MARK in skeleton else math.nan
+        track.cells.extend((order, wall))
         for slot in form.parsed.slots:
             cell = numbers[slot]
             if "," in cell:
@@ -142,9 +142,10 @@ class _Form:
         # Scores that say neither where nor on what they were measured.
         self.loose = shape.scored and not (splits or shape.epoch or shape.count)
         self.heading: tuple[Split, frozenset[str]] | None = None
-        if len(splits) == 1 and (self.kept or len(shape.label.split()) < 3):
+        # Any position or short heading ends the last heading's reach.
+        self.is_heading = self.kept or len(shape.label.split()) < 3
+        if len(splits) == 1 and self.is_heading:
             split = splits.pop()
             # After a pass over the batches comes its summary, with the same names.
             own = frozenset(() if shape.count else (name.split()[-1] for name in self.names))
-            if split and (split != "train" or not shape.count):
-                self.heading = split, own
+            self.heading = (split, own) if split in ("val", "test") else None

@@ -39,7 +39,7 @@ SCORES = _set(
     "loss losses logloss mlogloss nll ce cost trl tel acc accuracy top prec precision recall f auc "
     "auroc auprc ap map iou miou dice err error merror wer cer ppl perplexity bpb bpc bleu rouge "
     "rougel psnr ssim lpips fid mse mae rmse mape elbo ndcg mrr reward rewards return score "
-    "hella hellaswag l"
+    "hella hellaswag l 损失 准确率"
 )
 # With one of these, `loss` names a setting or a record so far, as in `loss scale` and `best acc`.
 _NOT_SCORES = _set(
@@ -57,7 +57,8 @@ PROSE = _set("a an and at by for from in into not on over than the to with after
 # A line that opens with these tells of another point in training than its own.
 ELSEWHERE = re.compile(
     r"\b(?:best|resum(?:e|ed|ing)|load(?:ed|ing)|restor(?:ed|ing)|sav(?:e|ed|ing)|early stop\w*"
-    r"|improv\w+|previous|final|end of training|namespace|reducing)\b(?![./\\])|@\[",
+    r"|improv\w+|previous|final"
+    r"|lowest|highest|so far|end of training|namespace|reducing)\b(?![./\\])|@\[|^wandb\b",
     re.IGNORECASE,
 )
 # Words that put `Epoch 3` after the lines that it speaks for.

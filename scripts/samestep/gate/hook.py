@@ -1,28 +1,35 @@
-"""What the hook answers to one Stop or SubagentStop event."""
+"""What the hook answers to one Stop or SubagentStop event.
+
+Most replies have nothing to do with training, so the rules are imported only for those that may.
+"""
 
 from __future__ import annotations
 
-import re
-from pathlib import Path
-from typing import Any
+from samestep.gate import glance, transcript
 
-from samestep.gate import modes, turns
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-_METRIC = re.compile(r"\b(?:loss|acc|accuracy|perplexity|baseline)\b", re.IGNORECASE)
-_DELTA = re.compile(r"\d (?:points? )?(?:ahead|behind|better|worse|higher|lower)\b", re.IGNORECASE)
-_POSITION = re.compile(r"\b(?:step|epoch) \d|\d (?:steps|epochs|tokens)\b", re.IGNORECASE)
+_OUR_AGENTS = "samestep:"
 
 
 def respond(event: dict[str, Any], root: str) -> dict[str, str] | None:
-    """The JSON to print, or None to let the reply through in silence."""
-    sentences = re.split(r"(?<=[.!?])\s|\n", event.get("last_assistant_message") or "")
-    claims = [s for s in sentences if _METRIC.search(s) and _DELTA.search(s)]
-    claims = [s for s in claims if not _POSITION.search(s)]
-    mode = modes.choose(Path(event.get("cwd") or ".").absolute())
-    if not claims or mode == "off":
+    """The JSON to print, or None to let the reply through in silence. `root` is the plugin's."""
+    agent = str(event.get("agent_type") or _OUR_AGENTS)
+    by_agent = event.get("hook_event_name") == "SubagentStop"
+    if by_agent and not agent.startswith(_OUR_AGENTS):
         return None
-    problem = f"samestep: {claims[0][:200]!r} names no step or epoch that both runs share."
-    if mode == "warn" or not turns.take_block(event):
-        return {"systemMessage": problem}
-    command = f'python3 "{root}/scripts/run.py" compare RUN BASELINE'
-    return {"decision": "block", "reason": f"{problem} Run `{command}` (skill samestep:compare)."}
+    path = event.get("agent_transcript_path" if by_agent else "transcript_path")
+    question, blocks = transcript.last_exchange(str(path or ""))
+    reply = event.get("last_assistant_message")
+    # The event holds only the last text block, and the transcript may lag behind it.
+    if reply is None or (blocks and blocks[-1].strip() == reply.strip()):
+        reply = "\n\n".join(blocks)
+    session = str(event.get("session_id") or "")
+    if not (glance.mentions_training(reply) or glance.mentions_a_run(reply, session)):
+        return None
+
+    from samestep.gate.answer import judge
+
+    return judge(event, reply, question, root)

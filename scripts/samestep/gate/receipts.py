@@ -35,13 +35,13 @@ import json
 import math
 import os
 import time
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from samestep.userdirs import state_dir, write_atomically
+from samestep.gate import glance
+from samestep.userdirs import write_atomically
 
 VERSION = 1
 SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
@@ -127,7 +127,9 @@ def leave(receipt: Receipt) -> None:
     with contextlib.suppress(Exception):
         folder = open_session_folder(os.environ[SESSION_VARIABLE])
         name = f"{time.time_ns():020d}-{os.getpid()}.receipt"
-        write_atomically(folder / name, json.dumps(_encode(receipt)).encode(), private=True)
+        document = _encode(receipt)
+        write_atomically(folder / name, json.dumps(document).encode(), private=True)
+        glance.note_runs(os.environ[SESSION_VARIABLE], [row[0] for row in document["subjects"]])
 
 
 def load(session: str) -> list[Receipt]:
@@ -142,10 +144,8 @@ def load(session: str) -> list[Receipt]:
 
 
 def session_folder(session: str) -> Path:
-    """Where a session's files are. The id comes from outside, so it cannot choose the path."""
-    plain = "".join(c for c in session[:64] if c.isascii() and (c.isalnum() or c == "-"))
-    checksum = zlib.crc32(session.encode("utf-8", "replace"))
-    return state_dir() / "sessions" / f"{plain}-{checksum:08x}"
+    """Where a session's files are."""
+    return Path(glance.session_path(session))
 
 
 def open_session_folder(session: str) -> Path:

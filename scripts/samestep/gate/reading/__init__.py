@@ -1,0 +1,1 @@
+"""From Markdown to passages: sentences and table rows, with their values and positions."""

@@ -1,6 +1,8 @@
 """The lock files say what pyproject.toml says. `tests/lock.py` regenerates them."""
 
+import ast
 import json
+import sys
 from importlib import metadata
 
 import pytest
@@ -54,6 +56,24 @@ def test_users_get_the_versions_that_are_tested():
     assert layers == set(lock.wanted()) - {lock.EVERYTHING}
     for layer in layers:
         assert pins(layer).items() <= pins(lock.EVERYTHING).items(), REGENERATE
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.split(".")[0]
+
+
+def test_the_package_imports_nothing_that_only_the_tests_install():
+    shipped = {name for layer in lock.PINS.iterdir() for name in pins(layer)}
+    available = {"samestep", "_typeshed", *sys.stdlib_module_names}
+    for module, packages in metadata.packages_distributions().items():
+        if shipped & set(map(canonicalize_name, packages)):
+            available.add(module)
+    for path in (ROOT / "scripts" / "samestep").rglob("*.py"):
+        assert set(imported(path)) <= available, path
 
 
 def test_no_lock_names_a_registry():

@@ -9,18 +9,15 @@ from benchmarks.event_logs import read_with_accumulator, write_run
 from benchmarks.harness import Trial, call, samestep, written
 
 
-def two_runs(folder: Path, steps: int) -> list[Path]:
+@contextmanager
+def trial(folder: Path, scale: float) -> Iterator[Trial]:
+    steps = round(100_000 * scale)
+
     def write(target: Path) -> None:
         write_run(target / "a", steps, seed=1)
         write_run(target / "b", steps, seed=2)
 
-    return [written(folder, write) / name for name in "ab"]
-
-
-@contextmanager
-def trial(folder: Path, scale: float) -> Iterator[Trial]:
-    steps = round(100_000 * scale)
-    runs = two_runs(folder, steps)
+    runs = [written(folder, write) / name for name in "ab"]
     yield Trial(
         work=f"`compare`, two event logs, {steps * 10:,} scalars",
         ours=samestep("compare", "--json", *runs),

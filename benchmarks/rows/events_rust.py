@@ -4,10 +4,11 @@ import json
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.harness import Trial, call, samestep
-from benchmarks.rows.events import two_runs
+from benchmarks.harness import Trial, call
+from benchmarks.rows import events
 
 
 def load_with_rust(folder: str) -> str:
@@ -29,13 +30,11 @@ def _both_finished(ours: str, peer: str) -> None:
 
 @contextmanager
 def trial(folder: Path, scale: float) -> Iterator[Trial]:
-    steps = round(100_000 * scale)
-    runs = two_runs(folder, steps)
-    yield Trial(
-        work=f"`compare`, two event logs, {steps * 10:,} scalars",
-        ours=samestep("compare", "--json", *runs),
-        peer_name="TensorBoard's Rust loader, loading only",
-        peer=call(load_with_rust, runs[0].parent),
-        goal=None,
-        check=_both_finished,
-    )
+    with events.trial(folder, scale) as same_work:
+        yield replace(
+            same_work,
+            peer_name="TensorBoard's Rust loader, loading only",
+            peer=call(load_with_rust, Path(same_work.ours[-1]).parent),
+            goal=None,
+            check=_both_finished,
+        )

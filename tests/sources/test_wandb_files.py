@@ -303,6 +303,31 @@ def test_a_resume_whose_earlier_rows_are_elsewhere_says_so(tmp_path, first, expe
     assert codes(read(wandb_files, path)) == expected
 
 
+def session(store, second, records):
+    folder = store / f"wandb/run-20260101_0000{second:02}-abc"
+    folder.mkdir(parents=True)
+    return write(folder, [opening(START + second), *records]).parent
+
+
+def test_ranks_that_share_an_id_are_not_taken_for_resumes(tmp_path):
+    for rank in range(3):
+        rows = [row(step, START + 5 + step, loss=rank) for step in range(20 if rank else 1)]
+        stats = Record(stats={"timestamp": {"seconds": START + 25}})
+        folder = session(tmp_path, rank, [*rows, stats, Record(exit={})])
+    log = read(wandb_files, folder)
+    assert (values(log), log.sessions, codes(log)) == ({"loss": [1] * 20}, [], ["several-writers"])
+    assert not read(wandb_files, folder, cursor=log.cursor).continued
+
+
+def test_a_killed_earlier_session_may_have_lost_its_last_rows(tmp_path):
+    session(tmp_path, 0, [row(1, loss=1)])
+    log = read(wandb_files, session(tmp_path, 50, [row(55, loss=2), Record(exit={})]))
+    assert (values(log), log.status, codes(log)) == ({"loss": [1, 2]}, "finished", ["no-exit"])
+    assert log.runtime == 1 + 5
+    again = read(wandb_files, tmp_path / "wandb", cursor=log.cursor)
+    assert (again.continued, again.points, again.status) == (True, {}, "finished")
+
+
 def test_gpus_are_counted_and_system_statistics_come_only_on_request(tmp_path):
     stats = {
         "timestamp": {"seconds": START + 5},

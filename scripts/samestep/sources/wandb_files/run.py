@@ -3,18 +3,16 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from samestep.notices import Notice
 from samestep.progress import progress
 from samestep.sources.base import Points, RawLog, Request
 from samestep.sources.columns import BAD_CURSOR, Columns, Keys, damage_notices, still_holds
+from samestep.sources.wandb_files import lineage
 from samestep.sources.wandb_files.facts import axis_of
-from samestep.sources.wandb_files.layout import neighbours
 from samestep.sources.wandb_files.run_file import STEP_KEY, WALL_KEY, RunFile, read_file
 
 
@@ -39,8 +37,9 @@ class _Reader:
         return read_file(path, self._keys, self._advance, self._request.wanted is not None, **where)
 
     def read_all(self, paths: list[Path]) -> RawLog:
-        own = [self._read(path) for path in paths]
-        files, warnings = self._lineage(own)
+        own, ranks = lineage.one_rank([self._read(path) for path in paths])
+        files = lineage.with_ancestors(own, self._read)
+        branches = lineage.cut_at_branches(files)
         axes = {name: axis for file in files for name, axis in file.facts.axes.items()}
         if not all(map(self._wants, filter(None, axes.values()))):
             # The request would have had an axis skipped, which only the file could tell us.
@@ -58,13 +57,14 @@ class _Reader:
         log.started = own[0].facts.started
         log.runtime = _runtime(own)
         log.gpus = last.facts.gpus or _gpus_in_metadata(last.path)
-        log.warnings = damage_notices({file.path: file.damage for file in files}) + warnings
-        log.warnings += _no_exit(last) if log.status == "unknown" else []
+        log.warnings = damage_notices({file.path: file.damage for file in files})
+        stopped = own[:-1] if log.status == "running" else own
+        log.warnings += ranks + branches + [n for file in stopped for n in lineage.no_exit(file)]
         log.cursor = {
             "runs": {str(file.path): file.mark for file in own},
             "records": firsts[-1],
             "axes": axes,
-            "ended": last.facts.ending is not None,
+            "ending": last.facts.ending,
             **{name: getattr(log, name) for name in ("started", "updated", "runtime", "gpus")},
         }
         return log
@@ -72,7 +72,7 @@ class _Reader:
     def read_on(self, paths: list[Path], cursor: Mapping[str, Any]) -> RawLog | None:
         """The rows that a live run has added, or None if anything else has happened."""
         marks = cursor.get("runs", {})
-        if list(marks) != list(map(str, paths)) or cursor["ended"]:
+        if list(marks) != list(map(str, paths)):
             return None
         if not all(still_holds(path, marks[str(path)]) for path in paths):
             return None
@@ -80,45 +80,23 @@ class _Reader:
         *earlier, last = [self._read(path, offset=marks[str(path)][0]) for path in paths]
         if any(file.records for file in earlier) or last.has_settings or last.damage:
             return None
+        if last.records and (last.facts.ending or cursor["ending"]):
+            return None
+        last.facts.ending = cursor["ending"]
         last.facts.saw_time(cursor["updated"] or 0.0)
         log = self._log([last], [cursor["records"]], cursor["axes"])
         log.continued, log.status = True, last.facts.status(last.modified)
         log.started, log.updated, log.gpus = cursor["started"], last.facts.updated, cursor["gpus"]
         if log.updated and cursor["updated"]:
             log.runtime = (cursor["runtime"] or 0.0) + log.updated - cursor["updated"]
-        log.warnings = _no_exit(last) if log.status == "unknown" else []
+        log.warnings = lineage.no_exit(last) if log.status == "unknown" else []
         log.cursor = dict(cursor) | {
             "runs": marks | {str(last.path): last.mark},
             "records": cursor["records"] + last.records,
             "updated": log.updated,
             "runtime": log.runtime,
         }
-        # What follows an ending is read afresh, so that the cursor need not remember it.
-        return None if last.facts.ending else log
-
-    def _lineage(self, own: list[RunFile]) -> tuple[list[RunFile], list[Notice]]:
-        """The files whose rows make up the history, each cut where a later one branches off."""
-        files = list(own)
-        while (branch := files[0].facts.branch) is not None:
-            seen = {file.path.resolve() for file in files}
-            paths = [p for p in neighbours(files[0].path, branch[0]) if p.resolve() not in seen]
-            started = files[0].facts.started or 0.0
-            parents = [f for f in map(self._read, paths) if (f.facts.started or 0.0) <= started]
-            if not parents:
-                break
-            files = parents + files
-        warnings = _begins_late(files[0])
-        for index, file in enumerate(files):
-            if file.facts.branch is None:
-                continue
-            parent, step = file.facts.branch
-            for earlier in files[:index]:
-                earlier.points = earlier.points.take(earlier.points.step <= step)
-            if not any(earlier.last_step >= step for earlier in files[:index]):
-                warnings.append(_lacks_parent(file.path, parent, step))
-            elif parent == file.facts.id:
-                warnings.append(_rewound(file.path, step))
-        return files, warnings
+        return log
 
     def _log(self, files: list[RunFile], firsts: list[int], axes: dict[str, str]) -> RawLog:
         joined = Columns.join(
@@ -155,50 +133,7 @@ def _runtime(files: list[RunFile]) -> float | None:
 
 def _gpus_in_metadata(path: Path) -> int | None:
     """Older clients keep the machine's description beside the run file."""
-    with suppress(OSError, ValueError, RecursionError, TypeError, KeyError):
-        return int(
-            json.loads((path.parent / "files/wandb-metadata.json").read_bytes())["gpu_count"]
-        )
+    with suppress(OSError, ValueError, RecursionError, TypeError, KeyError, OverflowError):
+        machine = json.loads((path.parent / "files" / "wandb-metadata.json").read_bytes())
+        return int(machine["gpu_count"])
     return None
-
-
-def _no_exit(file: RunFile) -> list[Notice]:
-    if file.facts.ending is not None:
-        return []
-    stopped = ""
-    with suppress(OverflowError, ValueError, OSError, TypeError):
-        stopped = (
-            f" at {datetime.fromtimestamp(file.facts.updated or np.nan, UTC):%Y-%m-%d %H:%M} UTC"
-        )
-    message = (
-        f"{file.path} stops{stopped} with no exit record: the process was killed, or this is a "
-        "copy made while it ran. Its last rows may be missing."
-    )
-    return [Notice("no-exit", message)]
-
-
-def _lacks_parent(path: Path, parent: str, step: float) -> Notice:
-    return Notice(
-        "incomplete",
-        f"{path} continues run {parent} from step {step:.0f}, but not all rows up to there are "
-        "here. Put that run's folder beside this one, or read the run from W&B's server.",
-    )
-
-
-def _begins_late(file: RunFile) -> list[Notice]:
-    """`resume` is set on a first session too, so it takes steps that begin well above zero."""
-    pace = (file.last_step - file.first_step) / max(file.rows - 1, 1)
-    if not (file.facts.resume and file.rows > 1 and file.first_step > 2 * pace):
-        return []
-    message = (
-        f"{file.path} resumes a run and begins at step {file.first_step:.0f}. Its earlier rows are "
-        "not here: put their folders beside this one, or read the run from W&B's server."
-    )
-    return [Notice("incomplete", message)]
-
-
-def _rewound(path: Path, step: float) -> Notice:
-    return Notice(
-        "restart",
-        f"{path} rewinds the run to step {step:.0f}. What was logged beyond it before is left out.",
-    )

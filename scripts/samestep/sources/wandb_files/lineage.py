@@ -1,5 +1,6 @@
 """Which rows of which files are a run's history, and what is known to be missing from it."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,9 +13,7 @@ def one_rank(files: list[RunFile]) -> tuple[list[RunFile], list[Notice]]:
     """Of files that were written at the same time under one id, the first that kept logging."""
     kept = files[:1]
     for file in files[1:]:
-        earlier = kept[-1].facts
-        middle = ((earlier.started or 0.0) + (earlier.updated or 0.0)) / 2
-        if not (earlier.started and file.facts.started and file.facts.started < middle):
+        if not 0 < _began(file) < (_began(kept[-1]) + (kept[-1].facts.updated or 0.0)) / 2:
             kept.append(file)
         elif file.rows > 2 * kept[-1].rows:
             kept[-1] = file
@@ -25,6 +24,11 @@ def one_rank(files: list[RunFile]) -> tuple[list[RunFile], list[Notice]]:
         f"was read, starting with {kept[0].path}; name another .wandb file to read that."
     )
     return kept, [Notice("several-writers", message)]
+
+
+def _began(file: RunFile) -> float:
+    """The first row's time, as a resumed run may date its start back."""
+    return file.first_wall if file.first_wall < math.inf else file.facts.started or 0.0
 
 
 def with_ancestors(own: list[RunFile], read: Callable[[Path], RunFile]) -> list[RunFile]:

@@ -33,6 +33,7 @@ class RunFile:
     modified: float = 0.0
     records: int = 0
     rows: int = 0
+    first_wall: float = np.inf
     first_step: float = np.inf
     last_step: float = -np.inf
     has_settings: bool = False
@@ -132,6 +133,7 @@ def _history(buffer: wire.Octets, rows: wire.Fields, keys: Keys, found: RunFile)
     is_step, is_wall = key == keys.number(STEP_KEY), key == keys.number(WALL_KEY)
     step[row[is_step]], wall[row[is_wall]] = value[is_step], value[is_wall]
     found.facts.saw_time(float(np.fmax.reduce(wall, initial=0)))
+    found.first_wall = float(np.fmin.reduce(wall, initial=found.first_wall))
     found.first_step = float(np.fmin.reduce(step, initial=found.first_step))
     found.last_step = float(np.fmax.reduce(step, initial=found.last_step))
     found.rows += len(step)

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from samestep.errors import SamestepError
 from samestep.sources.base import Request
-from samestep.sources.mlflow import files, remote, sqlite
+from samestep.sources.mlflow import files, metric_files, remote, sqlite
 from support.mlflow_stores import START, client_of, log_points, log_run, mlflow_server
 from support.needs import sample
 from support.stores import curve, fingerprint, found_by
@@ -215,11 +217,25 @@ def test_another_programs_meta_yaml_is_declined(tmp_path, text):
         ("odd", b"1 0.5 10\n2 0.4\n3 0.3 30\n", [(10, 0.5), (30, 0.3)], ["corrupt"]),
     ],
 )
-def test_lines_of_a_metric_file(mlruns, name, written, points, codes):
+@pytest.mark.parametrize("large_from", [0, 1000])
+def test_lines_of_a_metric_file(mlruns, monkeypatch, large_from, name, written, points, codes):
+    monkeypatch.setattr(metric_files, "_LARGE_BYTES", large_from)
     ref = found_by(files, mlruns)[name]
     Path(ref.address, "metrics", "loss").write_bytes(written)
     log = ref.read(Request())
     assert (curve(log, "loss"), [notice.code for notice in log.warnings]) == (points, codes)
+
+
+@given(st.lists(st.floats(-1e300, 1e300) | st.sampled_from(ODD), min_size=1), st.integers(1, 99))
+def test_any_values_survive_either_parser_and_any_block_size(values, block_bytes):
+    path = Path("loss")
+    path.write_text("".join(f"{START} {value} {step}\n" for step, value in enumerate(values)))
+    for large_from in (0, 1000):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(metric_files, "_LARGE_BYTES", large_from)
+            patch.setattr(metric_files, "_BLOCK_BYTES", block_bytes)
+            found = metric_files.read_metrics({"loss": path}, {}, ended=True)
+        np.testing.assert_array_equal(found.points["loss"].value, values)
 
 
 def test_a_line_finished_later_is_read_once_and_a_rewritten_file_afresh(mlruns):

@@ -4,6 +4,7 @@ import io
 import math
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from samestep.sources.mlflow.records import to_points
 
 _BLOCK_BYTES = 1 << 24
 _WITNESS_BYTES = 256
+# From this size on, pyarrow's faster parser repays the time that importing it takes.
+_LARGE_BYTES = 2_000_000
 
 
 @dataclass
@@ -78,11 +81,8 @@ def _read(path: Path, start: int, ended: bool, warnings: list[Notice]) -> tuple[
 def _parse(lines: bytes) -> tuple[Floats, int]:
     """Rows of time, value and step, and the number of lines that hold none."""
     if lines and not lines.isspace():
-        try:
-            table = np.loadtxt(io.BytesIO(lines), comments=None, ndmin=2, encoding="latin-1")
-        except ValueError:
-            pass
-        else:
+        with suppress(ValueError):
+            table = _parse_regular(lines)
             if table.shape[1] == 3 and np.isfinite(table[:, ::2]).all():
                 return table, 0
     filled = [
@@ -95,6 +95,24 @@ def _parse(lines: bytes) -> tuple[Floats, int]:
         filled = [[*fields, "0"] for fields in filled]
     rows = [row for fields in filled if (row := _row(fields))]
     return np.array(rows, dtype=np.float64).reshape(-1, 3), len(filled) - len(rows)
+
+
+def _parse_regular(lines: bytes) -> Floats:
+    """Raises ValueError unless every line has the same number of numbers."""
+    if len(lines) < _LARGE_BYTES:
+        return np.loadtxt(io.BytesIO(lines), comments=None, ndmin=2, encoding="latin-1")
+    import pyarrow as pa
+    from pyarrow import csv
+
+    types = dict.fromkeys(("ms", "value", "step"), pa.float64())
+    table = csv.read_csv(
+        pa.BufferReader(lines),
+        csv.ReadOptions(column_names=list(types)),
+        csv.ParseOptions(delimiter=" ", quote_char=False),
+        csv.ConvertOptions(column_types=types, null_values=[]),
+    )
+    # `to_numpy` would import pandas.
+    return np.stack([np.from_dlpack(column.combine_chunks()) for column in table.columns]).T
 
 
 def _row(fields: list[str]) -> tuple[float, float, float] | None:

@@ -1,19 +1,21 @@
 """MLflow's SQLite store, usually `mlflow.db`."""
 
 import sqlite3
+import struct
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from samestep.errors import SamestepError
+from samestep.model import Floats
 from samestep.sources.base import Points, RawLog, Request, RunRef, Scan
 from samestep.sources.mlflow import records
 from samestep.sources.mlflow.records import RunInfo
-from samestep.sources.sqlite_store import columns, has_columns, read_store
+from samestep.sources.sqlite_store import has_columns, read_store
 
 _SCHEMA = {
     "runs": {"run_uuid", "name", "status", "start_time", "end_time", "lifecycle_stage"},
@@ -26,7 +28,6 @@ _RUNS = """
 """
 # A query holds a lock that keeps a training run from logging, so each one is kept short.
 _ROWS_A_QUERY = 200_000
-_ROW = np.dtype([("key", "O"), ("ms", "f8"), ("value", "f8"), ("step", "f8")])
 
 
 def find(path: Path, scan: Scan) -> list[RunRef]:
@@ -54,37 +55,50 @@ def _runs(db: sqlite3.Connection, run_id: str | None = None) -> list[RunInfo]:
 
 
 def _read(path: Path, run_id: str, request: Request) -> RawLog:
-    def work(db: sqlite3.Connection) -> RawLog:
-        # The status is read first, so a run that is called finished has all of its points.
-        found = _runs(db, run_id)
-        if not found:
-            raise SamestepError(
-                f"{path} no longer holds the run {run_id}. `samestep runs` lists those it has."
-            )
-        params = dict(db.execute("SELECT key, value FROM params WHERE run_uuid = ?", (run_id,)))
-        (last,) = db.execute(
-            "SELECT coalesce(max(rowid), 0) FROM metrics WHERE run_uuid = ?", (run_id,)
-        ).fetchone()
-        keys = _keys(db, run_id)
-        wanted = records.wanted_keys(keys, request)
-
-        cursor = request.cursor if _still_holds(db, request.cursor) else None
-        earlier = cursor["latest"] if cursor else None
-        points = _points(db, run_id, wanted, cursor["row"] if cursor else 0, last)
-        if earlier and not records.follows(points, earlier):
-            earlier, points = None, _points(db, run_id, wanted, 0, last)
-        log = records.to_log(found[0], params, keys, points, earlier)
-        latest = records.latest_times(points, earlier)
-        log.cursor = {"row": last, "holds": _row_at(db, last), "latest": latest}
-        return log
-
-    return read_store(path, work)
+    log = read_store(path, partial(_log, run_id, request))
+    if log is None:
+        raise SamestepError(
+            f"{path} no longer holds the run {run_id}. `samestep runs` lists those it has."
+        )
+    return log
 
 
-def _keys(db: sqlite3.Connection, run_id: str) -> list[str]:
-    table = "latest_metrics" if columns(db, "latest_metrics") else "metrics"
-    query = f"SELECT DISTINCT key FROM {table} WHERE run_uuid = ? ORDER BY key"
-    return [key for (key,) in db.execute(query, (run_id,))]
+def _log(run_id: str, request: Request, db: sqlite3.Connection) -> RawLog | None:
+    # The status is read first, so a run that is called finished has all of its points.
+    found = _runs(db, run_id)
+    if not found:
+        return None
+    params = dict(db.execute("SELECT key, value FROM params WHERE run_uuid = ?", (run_id,)))
+    cursor = request.cursor if _still_holds(db, request.cursor) else None
+    # Rows that are written from here on are left for the next read.
+    first = cursor["row"] + 1 if cursor else _end_row(db, run_id, "min")
+    last = _end_row(db, run_id, "max")
+    keys = _keys(db, run_id, cursor)
+    points = _points(db, run_id, keys, records.wanted_keys(keys, request), range(first, last + 1))
+    earlier = cursor["latest"] if cursor else None
+    if earlier and not records.follows(points, earlier):
+        return _log(run_id, Request(request.wanted), db)
+    log = records.to_log(found[0], params, keys, points, earlier)
+    latest = records.latest_times(points, earlier)
+    log.cursor = {"row": last, "holds": _row_at(db, last), "keys": keys, "latest": latest}
+    return log
+
+
+def _end_row(db: sqlite3.Connection, run_id: str, end: Literal["min", "max"]) -> int:
+    (row,) = db.execute(
+        f"SELECT {end}(rowid) FROM metrics WHERE run_uuid = ?", (run_id,)
+    ).fetchone()
+    return int(row or 0)
+
+
+def _keys(db: sqlite3.Connection, run_id: str, cursor: Mapping[str, Any] | None) -> list[str]:
+    """Sorted. `latest_metrics` would be quicker to ask, but a bulk import may skip it."""
+    if cursor is None:
+        rows = db.execute("SELECT DISTINCT key FROM metrics WHERE run_uuid = ?", (run_id,))
+    else:
+        query = "SELECT DISTINCT +key FROM metrics WHERE run_uuid = ? AND rowid > ?"
+        rows = db.execute(query, (run_id, cursor["row"]))
+    return sorted({key for (key,) in rows}.union(cursor["keys"] if cursor else ()))
 
 
 def _row_at(db: sqlite3.Connection, row: int) -> list[Any]:
@@ -100,27 +114,32 @@ def _still_holds(db: sqlite3.Connection, cursor: Mapping[str, Any] | None) -> bo
 
 
 def _points(
-    db: sqlite3.Connection, run_id: str, keys: list[str], after: int, last: int
+    db: sqlite3.Connection, run_id: str, keys: list[str], wanted: list[str], rows: range
 ) -> dict[str, Points]:
-    if not keys or after >= last:
+    """The wanted points among these rows."""
+    if not wanted:
         return {}
-    number_of = {key: number for number, key in enumerate(keys)}
-    query = f"""
-        SELECT key, timestamp, CASE WHEN is_nan THEN NULL ELSE value END, step FROM metrics
-        WHERE run_uuid = ? AND rowid > ? AND rowid <= ? AND +key IN ({", ".join("?" * len(keys))})
-        ORDER BY rowid
-    """
-    numbers, parts = [], []
-    for start in range(after, last, _ROWS_A_QUERY):
-        end = min(start + _ROWS_A_QUERY, last)
-        rows = np.fromiter(db.execute(query, (run_id, start, end, *keys)), _ROW)
-        numbers.append(np.fromiter(map(number_of.__getitem__, rows["key"]), np.int32))
-        parts.append(np.stack([rows["ms"], rows["value"], rows["step"]]))
-    number = np.concatenate(numbers)
-    table = np.concatenate(parts, axis=1)[:, np.argsort(number, kind="stable")]
-    edges = np.cumsum(np.bincount(number, minlength=len(keys)))[:-1]
-    return {
-        key: records.to_points(*part)
-        for key, part in zip(keys, np.split(table, edges, axis=1), strict=True)
-        if part.size
-    }
+    names = np.array([key.encode() for key in wanted])
+    # Having SQLite join the rows into one blob takes half the time of fetching them one by one.
+    db.create_function("pack", 5, struct.Struct(f"dddq{names.itemsize}s").pack)
+    layout = [("ms", "f8"), ("value", "f8"), ("step", "f8"), ("mark", "i8"), ("key", names.dtype)]
+    only = [] if wanted == keys else wanted
+    query = """
+        SELECT CAST(group_concat(
+            pack(timestamp, value, step, 2 * rowid + is_nan, CAST(key AS BLOB)), ''
+        ) AS BLOB) FROM metrics WHERE run_uuid = ? AND rowid >= ? AND rowid < ?
+    """ + (f"AND +key IN ({', '.join('?' * len(only))})" if only else "")
+    pieces: dict[str, list[Floats]] = defaultdict(list)
+    for start in rows[::_ROWS_A_QUERY]:
+        end = min(start + _ROWS_A_QUERY, rows.stop)
+        (blob,) = db.execute(query, (run_id, start, end, *only)).fetchone()
+        packed = np.frombuffer(blob or b"", layout)
+        number = np.searchsorted(names, packed["key"]).astype(np.min_scalar_type(len(names)))
+        value = np.where(packed["mark"] & 1, np.nan, packed["value"])
+        table = np.stack([packed["ms"], value, packed["step"]])
+        table = table.take(np.lexsort((packed["mark"], number)), axis=1)
+        edges = np.cumsum(np.bincount(number, minlength=len(names)))
+        for key, piece in zip(wanted, np.split(table, edges, axis=1), strict=False):
+            if piece.size:
+                pieces[key].append(piece)
+    return {key: records.to_points(*np.hstack(pieces.pop(key))) for key in sorted(pieces)}

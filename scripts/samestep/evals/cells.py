@@ -21,12 +21,16 @@ def texts(values: Iterable[str]) -> Column:
     return pd.Series(list(values), dtype=TEXT)
 
 
+def is_text(column: Column) -> bool:
+    return column.dtype == TEXT
+
+
 def same(first: Column, second: Column | str) -> Bools:
     return (first == second).to_numpy(dtype=np.bool_)
 
 
 def filled(column: Column) -> Bools:
-    return ~same(column, "")
+    return ~same(column, "") if is_text(column) else ~np.isnan(floats(column))
 
 
 def floats(column: Column) -> Floats:

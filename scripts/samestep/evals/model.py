@@ -12,22 +12,23 @@ from samestep.evals.cells import Column, floats
 from samestep.model import Bools, Floats, Indices
 from samestep.notices import Guess, Notice
 
-Group = Literal["score", "probability", "field", "rater"]
+Group = Literal["score", "field", "rater"]
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
     """One row an item. Only `id` is always there.
 
-    Text columns: `id`, `label`, `prediction`, `text` (the input), `output`, `image`, `content` and
-    `prompt` (anything that identifies them, such as a hash), `cluster`, `repeat`, and `status`,
-    which says how an item failed (blank, error, refused, truncated, unparsed).
+    Text columns: `text` (the input), `output`, `image`, `content` and `prompt` (anything that
+    identifies them, such as a hash), `fingerprint` (the same for raw outputs), `cluster`,
+    `repeat`, and `status`, which says how an item failed (blank, error, refused, truncated,
+    unparsed). `label` and `prediction` are text too, except in regression.
 
-    Numeric columns: `cost`, `confidence` (in the predicted class) and `margin` (any score that is
-    higher for the positive class).
+    Numeric columns: `cost`, `confidence` (in the predicted class) and, for two classes,
+    `probability` of the positive one and `margin` (any score that is higher for it).
 
-    The rest come in groups, named `GROUP:NAME`: each `score` (NaN where the item has none), the
-    `probability` of each class, each `field` to slice by, and each `rater`.
+    The rest come in groups, named `GROUP:NAME`: each `score` (NaN where the item has none), each
+    `field` to slice by, and each `rater`.
     """
 
     frame: pd.DataFrame
@@ -102,6 +103,8 @@ class Evaluation:
     higher_is_better: Mapping[str, bool] = field(default_factory=dict)
     # The classes of a classifier. Of two, the second is the positive one.
     classes: tuple[str, ...] = ()
+    # The harness's tasks. Of several, ids read `TASK/ID` and there is a field `task`.
+    tasks: tuple[str, ...] = ()
     # How many items there should be, where the file says so.
     expected: int | None = None
     cost_unit: str = ""

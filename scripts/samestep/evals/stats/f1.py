@@ -6,8 +6,14 @@ from samestep.evals.stats.paired import RESAMPLES, Difference, generator
 from samestep.model import Bools, Floats, Indices
 from samestep.stats import ALPHA
 
-# Distinct (label, prediction, prediction) triples that are worth resampling.
-_RESAMPLE_UP_TO = 1500
+# Classes times distinct (label, prediction, prediction) triples.
+_RESAMPLE_UP_TO = 60_000
+
+
+def per_class(labels: Indices, predictions: Indices, size: int) -> Floats:
+    both = np.bincount(labels, minlength=size) + np.bincount(predictions, minlength=size)
+    hits = np.bincount(labels[labels == predictions], minlength=size)
+    return np.asarray(2 * hits / np.maximum(both, 1), dtype=np.float64)
 
 
 def contributions(labels: Indices, predictions: Indices, classes: Bools) -> Floats:
@@ -17,7 +23,7 @@ def contributions(labels: Indices, predictions: Indices, classes: Bools) -> Floa
     counted = classes & (both > 0)
     if not counted.any():
         return np.zeros(len(labels))
-    each = 2 * np.bincount(labels[hit], minlength=size) / np.maximum(both, 1)
+    each = per_class(labels, predictions, size)
     weight = counted * len(labels) / np.maximum(both, 1) / counted.sum()
     pull = weight[labels] * (2 * hit - each[labels]) - (weight * each)[predictions]
     return np.asarray(each[counted].mean() + pull, dtype=np.float64)
@@ -32,7 +38,7 @@ def resampled(
     """
     size = len(classes)
     cells, counts = np.unique((labels * size + candidate) * size + baseline, return_counts=True)
-    if len(cells) > _RESAMPLE_UP_TO:
+    if len(cells) * size > _RESAMPLE_UP_TO:
         return None
     truth, first, second = cells // size**2, cells // size % size, cells % size
 

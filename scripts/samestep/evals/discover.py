@@ -1,0 +1,161 @@
+"""From what the user typed to the sides of a comparison: files, globs of seeds, whole folders."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from samestep import wording
+from samestep.errors import SamestepError
+from samestep.evals import grouping
+from samestep.evals.model import Arm, Evaluation
+from samestep.evals.options import Options
+from samestep.evals.readers import sidecars
+from samestep.evals.readers.files import read_file
+from samestep.files import limits
+from samestep.notices import Guess, Notice
+from samestep.progress import progress
+
+_ENDINGS = re.compile(r"\.(?:csv|tsv|jsonl?|ndjson|parquet|pq|eval|txt)(?:\.gz)?$", re.IGNORECASE)
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "venv", "site-packages", "wandb", "mlruns"}
+_MODEL_FILES = re.compile(
+    r"tokenizer|vocab|merges|_tokens|trainer_state|\.index\.json|requirements"
+)
+_BASELINE = re.compile(r"(?<![a-z])(?:baseline|control|before|old|reference|base)(?![a-z])", re.I)
+_UNREADABLE = ("unknown-format", "no-scores", "not-text")
+
+
+@dataclass(frozen=True)
+class Sides:
+    candidates: tuple[Arm, ...]
+    baseline: Arm | None
+    warnings: tuple[Notice, ...] = ()
+    guesses: tuple[Guess, ...] = ()
+
+
+def open_sides(arguments: Sequence[str], baseline: str | None, options: Options) -> Sides:
+    """Without `baseline`, the second of two arguments is it, or else one is guessed by name."""
+    if baseline is None and len(arguments) == 2:
+        arguments, baseline = arguments[:1], arguments[1]
+    skipped: list[Notice] = []
+    arms = [arm for argument in arguments for arm in _open(argument, options, skipped)]
+    chosen, guesses = None, []
+    if baseline is not None:
+        chosen = _baseline(baseline, arms, options, skipped)
+        others = [arm for arm in arms if not grouping.same_outputs(arm, chosen)]
+        # A file against itself is a fair thing to ask, and is reported as such.
+        arms = others or arms
+    elif len(arms) > 1:
+        chosen = min(arms, key=_unlike_a_baseline)
+        arms.remove(chosen)
+    named = grouping.name_apart([*arms, chosen] if chosen else arms)
+    if chosen is None:
+        return Sides(tuple(named), None, tuple(skipped))
+    if baseline is None:
+        guesses.append(Guess("Baseline", named[-1].name, "--baseline NAME"))
+    return Sides(tuple(named[:-1]), named[-1], tuple(skipped), tuple(guesses))
+
+
+def _unlike_a_baseline(arm: Arm) -> int:
+    found = _BASELINE.search(arm.name)
+    return 2 if found is None else int(found[0].lower() == "base")
+
+
+def _baseline(argument: str, arms: list[Arm], options: Options, skipped: list[Notice]) -> Arm:
+    named = [arm for arm in grouping.name_apart(arms) if arm.name == argument]
+    found = named if named and len(arms) > 1 else _open(argument, options, skipped)
+    if len(found) > 1:
+        raise SamestepError(
+            f"{argument} holds {len(found)} evaluations: {_names(found)}. Pick the baseline with "
+            f"'{argument}::NAME', or pass a quoted glob if they are seeds of one recipe.",
+            "ambiguous-run",
+        )
+    return found[0]
+
+
+def _names(arms: list[Arm]) -> str:
+    return wording.listing((arm.name for arm in grouping.name_apart(arms)), 12)
+
+
+def _open(argument: str, options: Options, skipped: list[Notice]) -> list[Arm]:
+    path = Path(argument).expanduser()
+    if os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises for a name that is too long)
+        arms = grouping.arms_of(_evaluations(path, options, skipped), path, options)
+    elif "::" in argument:
+        store, _, name = argument.rpartition("::")
+        every = grouping.name_apart(_open(store, options, skipped))
+        arms = [one for arm in every for one in grouping.members(arm) if one.name == name][:1]
+        if not arms:
+            raise SamestepError(f"{store} holds nothing called {name}, only {_names(every)}.")
+    elif matched := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
+        found = [one for match in matched for one in _evaluations(Path(match), options, skipped)]
+        arms = [grouping.seeds_of(found, options)]
+    else:
+        raise SamestepError(
+            f"{argument} does not exist. Pass a file of evaluation outputs, a folder of them, or a "
+            "quoted glob for the seeds of one recipe.",
+            "not-found",
+        )
+    return [replace(arm, argument=argument) for arm in arms] if len(arms) == 1 else arms
+
+
+def _evaluations(path: Path, options: Options, skipped: list[Notice]) -> list[Evaluation]:
+    if not path.is_dir():
+        return read_file(path, options)
+    found: list[Evaluation] = []
+    covered = {one.resolve() for one in (*options.train, options.labels) if one}
+    passed: dict[Path, SamestepError] = {}
+    # A harness's results file brings its samples with it, so it goes first.
+    files = sorted(_files(path), key=lambda file: file.name.startswith("samples_"))
+    with progress("Reading", len(files), "file") as advance:
+        for file in files:
+            try:
+                read = [] if file.resolve() in covered else read_file(file, options)
+            except SamestepError as error:
+                read, passed[file] = [], error
+            found += read
+            covered |= {other.resolve() for one in read for other in one.covers}
+            advance(1)
+    passed = {file: error for file, error in passed.items() if file.resolve() not in covered}
+    if not found:
+        why = next((f" {error}" for error in passed.values()), "")
+        raise SamestepError(
+            f"{path} holds no evaluation outputs that can be read.{why}", "not-found"
+        )
+    skipped += _skipped(passed)
+    beside = {other for one in found if one.items is not None for other in one.covers}
+    return [one for one in found if one.items is not None or one.path not in beside]
+
+
+def _skipped(passed: dict[Path, SamestepError]) -> Iterator[Notice]:
+    by_kind = defaultdict(list)
+    for file, error in passed.items():
+        by_kind[error.code in _UNREADABLE].append(file)
+    for file in by_kind[False]:
+        yield Notice("unread-file", f"Left out: {passed[file]}")
+    # A table of predictions with no labels is worth a word; a stray text file is not.
+    if unscored := [file for file in by_kind[True] if passed[file].code == "no-scores"]:
+        yield Notice(
+            "unread-file",
+            f"Left out, with nothing to score: {wording.listing(unscored, 4)}. Pass one alone to "
+            "see why.",
+        )
+
+
+def _files(root: Path) -> Iterator[Path]:
+    scanned = 0
+    for folder, below, names in os.walk(root):
+        below[:] = sorted(n for n in below if not n.startswith(".") and n not in _SKIPPED_FOLDERS)
+        scanned += 1 + len(names)
+        if scanned > limits.MAX_FILES_SCANNED:
+            raise limits.LimitError(
+                root, f"holds more than {limits.MAX_FILES_SCANNED:,} files", "Pass a folder inside."
+            )
+        for name in sorted(names):
+            file = Path(folder, name)
+            wanted = _ENDINGS.search(name) and name[0] != "." and not _MODEL_FILES.search(name)
+            if wanted and not sidecars.is_config(file) and file.is_file():
+                yield file

@@ -1,0 +1,1 @@
+"""Whether two evaluations can be compared. What cannot be checked is unknown, never passed."""

@@ -1,0 +1,62 @@
+"""What a metric's name says: whether it is one, which way is better, and what it equals."""
+
+import re
+
+from samestep.evals.aspects import words_of
+
+_RIGHT_OR_WRONG = (
+    r"correct|correctness|acc|accuracy|em|exact|match|pass|passed|resolved|success|solved"
+)
+_HIGHER = (
+    r"scores?|f1|f1score|top_?\d|m?ap\d*[sml]?|m?ar\d*|auc|auroc|precision|recall|m?iou|dice|bleu\d?"
+    r"|rouge\w*|chrf|comet|meteor|reward|rating|grade|win|won|psnr|ssim|ndcg|mrr|mcc|r2|pq|hit"
+)
+_LOWER = (
+    r"loss|nll|perplexity|ppl|bpb|bits_per_byte|brier|ece|mae|mse|rmse|mape|wer|cer|ter|fid|lpips"
+    r"|errors?|err|latency|cost|toxicity|hallucination"
+)
+# Names that do not say how an answer was judged, so that no two of them are known to differ.
+_VAGUE = re.compile(
+    r"(?:is_)?(?:correct|correctness|acc|accuracy|pass|passed|success|solved|score|result|value)"
+)
+_SPLIT_PREFIX = re.compile(r"^(?:(?:metrics?|results?|eval|test|val|valid|predict|best|final)_)+")
+
+
+def _has(words: str, name: str) -> bool:
+    return (
+        re.search(rf"(?:^|_)(?:{words})(?:$|_)", words_of(name.replace("mAP", "map"))) is not None
+    )
+
+
+def is_right_or_wrong(name: str) -> bool:
+    return _has(_RIGHT_OR_WRONG, name) and not _has(_LOWER, name)
+
+
+def is_metric(name: str) -> bool:
+    return _has(f"{_RIGHT_OR_WRONG}|{_HIGHER}|{_LOWER}", name)
+
+
+def higher_is_better(name: str) -> bool:
+    return not _has(_LOWER, name)
+
+
+def is_vague(name: str) -> bool:
+    return _VAGUE.fullmatch(stem(name)) is not None
+
+
+def stem(name: str) -> str:
+    """`eval_macro_F1`, `test/f1-macro` and `macro avg.f1-score` all as `f1_macro`."""
+    words = _SPLIT_PREFIX.sub("", words_of(name)).replace("f1_score", "f1")
+    words = {"acc": "accuracy", "auc": "auroc", "roc_auc": "auroc"}.get(words, words)
+    return re.sub(r"^(macro|micro|weighted)_(?:avg_)?(\w+)$", r"\2_\1", words)
+
+
+def headline(names: list[str]) -> str:
+    """The one of several reported metrics that a paper would lead with."""
+    leading = (r"map(?:50_95\w*)?|(?:bbox_|segm_)?m?ap", "accuracy", _RIGHT_OR_WRONG)
+
+    def rank(name: str) -> tuple[bool, ...]:
+        whole = [re.fullmatch(pattern, stem(name)) is not None for pattern in leading]
+        return *whole, is_right_or_wrong(name), _has(_HIGHER, name), is_metric(name)
+
+    return max(names, key=rank)

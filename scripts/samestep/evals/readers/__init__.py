@@ -1,0 +1,1 @@
+"""From a file to evaluations. `files.read_file` tells the formats apart."""

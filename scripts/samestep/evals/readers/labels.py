@@ -1,0 +1,85 @@
+"""Labels and predictions, spelt so that equal answers are equal text."""
+
+import contextlib
+import json
+import re
+
+import numpy as np
+
+from samestep import wording
+from samestep.errors import SamestepError
+from samestep.evals.cells import Column, encode, filled, natural, same, texts
+from samestep.evals.readers.sheet import Sheet, cell_text
+from samestep.files.numbers import is_blank
+from samestep.model import Bools
+
+_WHOLE = re.compile(r"(?:tensor\(|LABEL_)?\+?(-?[0-9]+)(?:[.,]0{1,2})?\)?")
+_POSITIVE = ("1", "yes", "y", "positive", "pos", "spam", "fraud", "toxic", "malignant", "abnormal")
+_FEW_CLASSES = 20
+_MOST_CLASSES = 50_000
+
+
+def spelled(sheet: Sheet, name: str, like: Column | None = None) -> Column:
+    """A column with `1.0`, `True` and `LABEL_1` as `1`.
+
+    For predictions, `like` are the labels. `NaN` or `None` is blank unless it is a label too, and
+    the letter case of a class's name is that of the labels.
+    """
+    (codes,), distinct = encode(sheet.text(name))
+    if len(distinct) > _MOST_CLASSES:
+        return sheet.text(name)
+    cells = [_plain(cell) for cell in distinct.tolist()]
+    if like is None:
+        cells = ["" if cell.lower() in ("nan", "null", "<na>") else cell for cell in cells]
+    else:
+        known = set(like.unique().tolist())
+        folded = {label.casefold(): label for label in known}
+        if len(folded) < len(known) or not are_classes(len(known), len(like)):
+            folded = {}
+        cells = [cell if cell in known else _unknown(cell, folded) for cell in cells]
+    return texts(cells).take(codes).reset_index(drop=True)
+
+
+def _plain(cell: str) -> str:
+    if whole := _WHOLE.fullmatch(cell):
+        return whole[1]
+    if cell.startswith("["):
+        with contextlib.suppress(ValueError, RecursionError):
+            return cell_text(json.loads(cell))
+    return {"true": "1", "false": "0"}.get(cell.lower(), cell)
+
+
+def _unknown(cell: str, folded: dict[str, str]) -> str:
+    blank = is_blank(cell) or cell.lower() == "nan"
+    return folded.get(cell.casefold(), "" if blank else cell)
+
+
+def are_classes(distinct: int, items: int) -> bool:
+    return 2 <= distinct <= min(_MOST_CLASSES, max(min(_FEW_CLASSES, items - 1), items // 3))
+
+
+def classes_of(labels: Column, positive: str | None) -> tuple[str, ...]:
+    """The classes in order, the positive one of two last. Empty where labels are free text."""
+    distinct = [label for label in labels.unique().tolist() if label]
+    if not are_classes(len(distinct), len(labels)) or distinct[0].startswith("["):
+        return ()
+    classes = sorted(distinct, key=natural)
+    if len(classes) > 2:
+        return tuple(classes)
+    if positive is not None and _plain(positive) not in classes:
+        raise SamestepError(
+            f"--positive {positive} is not a label. The labels are {wording.listing(classes)}."
+        )
+    wanted = _POSITIVE if positive is None else (_plain(positive).lower(),)
+    return tuple(sorted(classes, key=lambda name: name.lower() in wanted))
+
+
+def matches(labels: Column, predictions: Column) -> Bools:
+    """A label that is a list stands for any of its answers, unless the prediction is a list too."""
+    right = same(labels, predictions).copy()
+    listed = labels.str.startswith("[") & ~predictions.str.startswith("[")
+    for row in np.flatnonzero(listed.to_numpy(dtype=np.bool_)):
+        with contextlib.suppress(ValueError, RecursionError):
+            answers = json.loads(labels.iloc[row])
+            right[row] = predictions.iloc[row] in (_plain(cell_text(one)) for one in answers)
+    return right & filled(labels)

@@ -1,0 +1,139 @@
+"""The same comparison on other choices of items. A gap should not depend on that choice."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from samestep.evals.cells import encode, filled, floats
+from samestep.evals.cleaning import Cleaned
+from samestep.evals.integrity import one_file
+from samestep.evals.integrity.audit import Bar, Finding
+from samestep.evals.measures import MAIN, Measure
+from samestep.evals.model import Items
+from samestep.evals.pairing import Outcome, Pair, compare, value_of
+from samestep.evals.results import Row
+from samestep.model import Bools
+from samestep.wording import signed
+
+# A reading explains a gap when less than this much is left: at all, or without significance.
+_MOSTLY_GONE, _WEAKENED = 0.5, 0.8
+# Where missing items cannot be counted as wrong, this share of them is too many to ignore.
+_MANY_MISSING = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`cause` is the kind of verdict that a gap gets if it is gone under this reading."""
+
+    name: str
+    pair: Pair
+    cause: Bar | None
+    needs_significance: bool = False
+
+
+def choices(
+    sides: Sequence[Cleaned], pair: Pair, measure: Measure, seen_in_training: Bools | None
+) -> Iterator[Reading]:
+    """`pair` has the items that every file holds, scored or not."""
+    scored = pair.scored(measure)
+    if (everything := _all_counted(sides, pair, measure)) and len(everything) > scored.sum():
+        yield Reading("missing and unscored items counted as wrong", everything, "confounded")
+    failed = np.logical_or.reduce([filled(items["status"]) for items in pair.everyone])
+    by_benchmark = not any(map(np.any, map(one_file.failed, sides, pair.everyone)))
+    empty = [
+        rows for items in pair.everyone if (rows := one_file.without_reference(items)) is not None
+    ]
+    copies = next(
+        (rows for items in pair.everyone if (rows := one_file.copies(items)) is not None), None
+    )
+    suspects: tuple[tuple[str, Bools | None, Bar | None], ...] = (
+        ("items with a failed answer left out", failed, None if by_benchmark else "confounded"),
+        ("empty references left out", np.logical_or.reduce(empty) if empty else None, "artifact"),
+        ("repeated inputs counted once", copies, "artifact"),
+        ("items seen in training left out", seen_in_training, "confounded"),
+    )
+    for name, dropped, cause in suspects:
+        if dropped is not None and (dropped & scored).any():
+            yield Reading(name, pair.take(~dropped), cause, dropped is copies)
+
+
+def _all_counted(sides: Sequence[Cleaned], pair: Pair, measure: Measure) -> Pair | None:
+    """Every id of any file, with zero where a file has no score. Only a share has such a floor."""
+    scores = [floats(side.items[MAIN]) for side in sides]
+    if measure.kind != "mean" or not measure.higher_is_better:
+        return None
+    if any(((values < 0) | (values > 1)).any() for values in scores):
+        return None
+    if all(len(values) == len(pair) for values in scores):
+        frames = [
+            items.frame.filter([MAIN, "cluster"]).fillna({MAIN: 0}) for items in pair.everyone
+        ]
+    else:
+        codes, distinct = encode(*(side.items["id"] for side in sides))
+        frames = [
+            pd.DataFrame({MAIN: np.bincount(own, np.nan_to_num(values), len(distinct))})
+            for own, values in zip(codes, scores, strict=True)
+        ]
+    files = iter(map(Items, frames))
+    return Pair(tuple(itertools.islice(files, len(pair.candidate))), tuple(files))
+
+
+def alone(readings: Iterator[Reading], measure: Measure) -> list[Row]:
+    """The readings of an evaluation that has no baseline."""
+    rows = []
+    for reading in readings:
+        values = [
+            value_of(items, measure, reading.pair.positive) for items in reading.pair.candidate
+        ]
+        if known := [value for value in values if value is not None]:
+            n = int(reading.pair.scored(measure).sum())
+            rows.append(
+                Row(
+                    reading.name,
+                    float(np.mean(known)),
+                    n=n,
+                    higher_is_better=measure.higher_is_better,
+                )
+            )
+    return rows
+
+
+def against(
+    readings: Iterator[Reading], measure: Measure, main: Outcome
+) -> tuple[list[Row], list[Finding]]:
+    rows, findings = [], []
+    for reading in readings:
+        outcome = compare(reading.pair, measure)
+        if outcome is not None:
+            rows.append(outcome.row(reading.name, measure.higher_is_better))
+        if reading.cause is None or not main.difference.significant:
+            continue
+        left = outcome.difference.delta / main.difference.delta if outcome else 0
+        holds = outcome is not None and outcome.difference.significant
+        if left < _MOSTLY_GONE or (not holds and (left < _WEAKENED or reading.needs_significance)):
+            becomes = (
+                f"the gap is {signed(outcome.difference.delta)}" if outcome else "nothing is left"
+            )
+            because = (
+                f"with {reading.name}, {becomes}{', within noise' * (bool(outcome) and not holds)}"
+            )
+            message = f"The result depends on which items count: {because}."
+            findings.append(Finding("fragile-gap", message, None, reading.cause, because))
+    return rows, findings
+
+
+def unbounded_loss(sides: Sequence[Cleaned], n: int, rows: list[Row]) -> Iterator[Finding]:
+    """Many items are missing, and no reading could say what they might have done to the gap."""
+    most = max(len(side.items) for side in sides)
+    if n < (1 - _MANY_MISSING) * most and not any("counted as wrong" in row.name for row in rows):
+        because = f"only {n} of {most} items were scored on both sides"
+        yield Finding(
+            "fragile-gap",
+            f"The gap may depend on what is missing: {because}.",
+            None,
+            "confounded",
+            because,
+        )

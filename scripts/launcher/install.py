@@ -87,20 +87,26 @@ def _succeeds(command: Sequence[str | Path], scratch: Path) -> bool:
     return True
 
 
-def _run(command: Sequence[str | Path], scratch: Path) -> None:
+def _start(command: Sequence[str | Path], scratch: Path) -> subprocess.Popen[bytes]:
     variables = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_FOR_US)}
     # An empty constraints file overrides one that pip.conf names.
     variables.update(PIP_CONSTRAINT=os.devnull, PIP_DISABLE_PIP_VERSION_CHECK="1")
     variables.update(TMPDIR=str(scratch), NO_COLOR="1")
-    # Away from the project, whose own uv.toml or pyproject.toml might name another index.
-    with subprocess.Popen(
-        command,
-        cwd=scratch,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    ) as process:
+    try:
+        return subprocess.Popen(
+            command,
+            cwd=scratch,  # not the project, whose uv.toml might name another index
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+    except OSError as error:
+        raise _StepError(f"cannot run {command[0]}: {error.strerror}") from error
+
+
+def _run(command: Sequence[str | Path], scratch: Path) -> None:
+    with _start(command, scratch) as process:
         try:
             output = _output_of(process)
         finally:

@@ -103,6 +103,12 @@ def test_pip_takes_over_when_only_it_knows_the_mirror(user):
     assert "with pip" in user.probe(UV_FIND_LINKS=user.tmp)["err"]
 
 
+def test_pip_takes_over_when_uv_cannot_run(user):
+    user.put_script("uv", "")
+    (user.bin / "uv").write_text("#!/removed/python\n")
+    assert "with pip" in user.probe()["err"]
+
+
 def _truncate(path):
     path.write_bytes(path.read_bytes()[:100])
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from samestep.configs.diff import differ_only_in_seed
 from samestep.errors import SamestepError, UnavailableError
 from samestep.model import Arm, Run
 from samestep.notices import Notice
@@ -15,32 +14,31 @@ from samestep.progress import progress
 from samestep.project import Project, load_project
 from samestep.sources.base import Request, RunRef
 from samestep.sources.detect import Survey
-from samestep.sources.locate import is_glob, locate, one_of
+from samestep.sources.kinship import are_seeds, fullest_of_one_training
+from samestep.sources.locate import ambiguous, is_glob, locate
 from samestep.sources.reading import read_run
 
 Spec = str | os.PathLike[str]
 
-_SEED_IN_NAME = re.compile(r"[-_ .]*(?:seed[-_= ]?|(?<![^-_ ./])s)\d+(?![^\W_])", re.IGNORECASE)
 _HASH_TAIL = re.compile(r"(?<=[0-9a-f]{8})[0-9a-f]{24}$")
 # The folders that frameworks make for a run: `version_3`, `20230606_164304`, `Dec25_08-10-43_host`.
 _SERIAL_NAME = re.compile(r"version_\d+|\d[\d_:.T-]{7,}|[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_.*")
 _MOST_SEEDS = 50
+_MOST_FORMATS = 5
 _AT_ONCE = 8
 
 
 def load_run(spec: Spec, project: Project | None = None, request: Request | None = None) -> Run:
     """One run. `RUN#2` is the second training in a log that holds several."""
     project = project or load_project()
-    text, training = _training_in(os.fspath(spec))
-    run = read_run(one_of(text, _closest(text, locate(text, project))), project, request, training)
-    return _numbered(run, training)
+    return _arm(os.fspath(spec), Survey(project), request, seeds=False).runs[0]
 
 
 def load_arms(specs: Sequence[Spec], project: Project | None = None) -> list[Arm]:
     """For each argument a run, or a group of seeds. Different runs get different names."""
     project = project or load_project()
     survey = Survey(project)
-    arms = [_arm(os.fspath(spec), project, survey) for spec in specs]
+    arms = [_arm(os.fspath(spec), survey) for spec in specs]
     names = _distinct_names([(arm.name, arm.address) for arm in arms])
     return [
         Arm.of(_called(arm.runs[0], name)) if len(arm.runs) == 1 else replace(arm, name=name)
@@ -48,19 +46,24 @@ def load_arms(specs: Sequence[Spec], project: Project | None = None) -> list[Arm
     ]
 
 
-def _arm(spec: str, project: Project, survey: Survey) -> Arm:
-    text, training = _training_in(spec)
+def _arm(spec: str, survey: Survey, request: Request | None = None, seeds: bool = True) -> Arm:
+    text, training = training_in(spec)
+    project, name = survey.project, text.rpartition("::")[2]
     refs = _closest(text, locate(text, project, survey))
     if len(refs) == 1:
-        return Arm.of(_numbered(read_run(refs[0], project, training=training), training))
-    name = text.rpartition("::")[2]
-    asked_for = is_glob(text) or all(ref.group == name for ref in refs)
-    if not asked_for and len(refs) > _MOST_SEEDS:
-        one_of(text, refs)
-    runs = [_usable(item) for item in _read_all(refs, project, None)]
-    if not asked_for and not are_seeds(runs):
-        one_of(text, refs)
-    return Arm(_group_name(name), tuple(_renamed(runs)), text)
+        return Arm.of(_numbered(read_run(refs[0], project, request, training), training))
+    asked_for = seeds and (is_glob(text) or all(ref.group == name for ref in refs))
+    if not asked_for and len(refs) > (_MOST_SEEDS if seeds else _MOST_FORMATS):
+        raise ambiguous(text, refs)
+    read = _read_all(refs, project, request)
+    if not asked_for and not all(isinstance(item, Run) for item in read):
+        raise ambiguous(text, refs)
+    runs = [_usable(item) for item in read]
+    if asked_for or (seeds and are_seeds(runs)):
+        return Arm(_group_name(name), tuple(_renamed(runs)), text)
+    if Path(text).is_dir() and (fullest := fullest_of_one_training(runs)):
+        return Arm.of(_called(fullest, Path(text).resolve().name))
+    raise ambiguous(text, refs)
 
 
 def _group_name(spec: str) -> str:
@@ -84,20 +87,6 @@ def _closest(spec: str, refs: list[RunRef]) -> list[RunRef]:
     return itself or refs
 
 
-def are_seeds(runs: Sequence[Run]) -> bool:
-    """Whether the runs differ only in seed: by their configs, or else by their names."""
-    if any(run.config for run in runs):
-        return differ_only_in_seed([run.config for run in runs])
-    return all(_SEED_IN_NAME.search(run.address) for run in runs) and (
-        len({without_seed(run.address) for run in runs}) == 1
-    )
-
-
-def without_seed(name: str) -> str:
-    """`wide-seed3` as `wide`."""
-    return _SEED_IN_NAME.sub("", name).strip("-_ .")
-
-
 @dataclass(frozen=True)
 class Loaded:
     """Many runs. One that could not be read does not stop the rest, and is in `warnings`."""
@@ -115,7 +104,7 @@ def load_runs(
     refs: dict[str, RunRef] = {}
     runs, warnings = [], []
     for spec in specs:
-        text, training = _training_in(os.fspath(spec))
+        text, training = training_in(os.fspath(spec))
         if training is not None:
             runs.append(load_run(spec, project, request))
         else:
@@ -158,7 +147,7 @@ def _usable(item: Run | SamestepError) -> Run:
     return item
 
 
-def _training_in(spec: str) -> tuple[str, int | None]:
+def training_in(spec: str) -> tuple[str, int | None]:
     match = re.fullmatch(r"(.*\S)#(\d{1,6})", spec)
     return (match[1], int(match[2])) if match and not os.path.lexists(spec) else (spec, None)
 

@@ -1,0 +1,156 @@
+"""A run that does not learn, and one that goes on to learn only its training set."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from samestep import configs
+from samestep.curves import budget
+from samestep.curves.anomalies.finding import Finding
+from samestep.curves.anomalies.robust import levels, median, noise
+from samestep.curves.anomalies.signals import Signal, Signals
+
+_LEAST_POINTS = 8
+_CLASSES = ("num_classes", "n_classes", "num_labels", "nc", "vocab_size")
+
+
+def not_learning(signals: Signals) -> Iterator[Finding]:
+    losses = [] if signals.moving_target else signals.losses
+    if not losses or min(map(len, losses)) < _LEAST_POINTS or _too_early(signals, losses[0]):
+        return
+    loss = losses[0]
+    first, last, _ = _ends(loss)
+    classes = _chance_level(signals, loss)
+    if not all(_is_flat(item, 0.15 if classes else 0.03) for item in losses):
+        return
+    score = signals.score
+    others = [item.finite for item in signals.held_out_losses if len(item.finite) > 1]
+    if not classes and not all(_is_flat(item, 0.03) for item in others):
+        return
+    if score is not None and _improves(score, 0, 0.1):
+        return
+    evidence = (
+        f"{loss.key} is about {loss.show(first)} at the start and {loss.show(last)} by "
+        f"{loss.place(-1)}."
+    )
+    if classes:
+        evidence += f" That is ln {classes}, the loss of a uniform guess among {classes} classes."
+    if score is not None:
+        began, ended, _ = _ends(score)
+        evidence += f" {score.key} goes from {score.show(began)} to {score.show(ended)}."
+    yield Finding("not-learning", loss.place(0), evidence, loss.key, until=loss.last)
+
+
+def _too_early(signals: Signals, loss: Signal) -> bool:
+    """The log is the tail of a longer training, or the rate is still warming up."""
+    if loss.positions[0] > 0.3 * loss.last:
+        return True
+    rate = signals.rate
+    if rate is not None and len(rate) > 2 and rate.values[-1] > rate.values[:-1].max():
+        return True
+    planned = budget.budget(signals.run)
+    reached = planned and budget.reach(signals.run, planned.axis)
+    return bool(planned and reached and reached < 0.05 * planned.length)
+
+
+def _ends(signal: Signal, begin: int = 0) -> tuple[float, float, float]:
+    """The level at the start and at the end, and the standard error of their difference."""
+    values = signal.values[begin:]
+    head, tail = (min(max(len(values) // part, 1), 2000) for part in (8, 4))
+    error = 1.25 * noise(values[-2000:]) * math.sqrt(1 / head + 1 / tail)
+    return median(values[:head]), median(values[-tail:]), error
+
+
+def _is_flat(loss: Signal, share: float) -> bool:
+    """No fall by `share` of the level, and enough points to rule a large one out."""
+    first, last, error = _ends(loss)
+    size, sd = abs(last), noise(loss.values[-2000:])
+    # A quick learner has done everything within its first few points.
+    if loss.values[0] - last > max(4 * sd, 2 * share * size):
+        return False
+    if last - first > max(4 * error, 0.25 * size):
+        return False
+    fall = first - last
+    return fall <= max(share * size, 2 * error) and fall + 2 * error <= max(0.25 * size, 1e-12)
+
+
+def _chance_level(signals: Signals, loss: Signal) -> int | None:
+    """The number of classes whose uniform guess the loss has sat at, not merely passed through."""
+    quarters = levels(loss.values, 4)[0][1:]
+    stated = configs.setting(signals.run.config, _CLASSES)
+    for classes in (int(stated),) if stated else (2, 3, 4, 5, 10, 100, 1000):
+        if classes > 1 and np.abs(quarters / math.log(classes) - 1).max() < 0.015:
+            return classes
+    return None
+
+
+def _improves(score: Signal, begin: int, share: float) -> bool:
+    """Whether the score gains from `begin` on by more than its noise and `share` of its size."""
+    if begin >= len(score) - 1:
+        return False
+    first, last, error = _ends(score, begin)
+    # Near chance, a few points of accuracy are a large share of next to nothing.
+    size = max(abs(first), 0.5) if abs(first) <= 1 else abs(first)
+    return first - last > max(3 * error, share * size)
+
+
+def overfit(signals: Signals) -> Iterator[Finding]:
+    if signals.moving_target:
+        return
+    score = signals.score if signals.score and signals.is_held_out(signals.score) else None
+    judges = [loss.finite for loss in signals.held_out_losses] or ([score] if score else [])
+    turns = [turn for judge in judges if (turn := _turn(judge)) is not None]
+    if not judges or len(turns) < len(judges) or not signals.training_losses:
+        return
+    judge, (best, end), training = judges[0], turns[0], signals.training_losses[0].finite
+    since = _same_moment(training, judge, best)
+    if since is None or len(training) - since < 3:
+        return
+    near = max(len(training) // 50, 1)
+    then = median(training.values[max(since - near + 1, 0) : since + near])
+    _, now, error = _ends(training, since)
+    if then - now <= max(error, 0.02 * abs(then)):
+        return
+    evidence = (
+        f"{judge.key} is best at {judge.place(best)} ({judge.show(judge.values[best])}) and about "
+        f"{judge.show(end)} by {judge.place(-1)}, while {training.key} falls from "
+        f"{training.show(then)} to {training.show(now)}."
+    )
+    if score is not None and score is not judge:
+        scored = _same_moment(score, judge, best)
+        gains = scored is not None and _improves(score, scored, 0.02)
+        if gains and end - judge.values[best] < 0.3 * abs(judge.values[best]):
+            return
+        top = int(score.values.argmin())
+        evidence += (
+            f" {score.key} is best at {score.place(top)} ({score.show(score.values[top])}) and "
+            f"ends at {score.show(score.values[-1])}"
+        )
+        evidence += ", so the model is overconfident rather than worse." if gains else "."
+    yield Finding("overfit", judge.place(best), evidence, judge.key, until=judge.last)
+
+
+def _turn(judge: Signal) -> tuple[int, float] | None:
+    """The best point and the last level, if the metric has clearly got worse in between."""
+    values = judge.values
+    if len(values) < 5:
+        return None
+    smooth, size = levels(values, 100, least_size=3 if len(values) >= 30 else 1)
+    block = int(smooth.argmin())
+    near = max(block - 1, 0) * size
+    best = near + int(values[near : (block + 2) * size].argmin())
+    level, end = float(smooth[block]), median(values[-max(len(values) // 10, 3) :])
+    gained = judge.progress(level)
+    large = max(0.05 * abs(level), min(0.1 * gained, max(0.04 * gained, 0.15 * abs(level))))
+    if len(values) - best <= 3 or end - level <= max(large, 4 * noise(values[best:][-2000:])):
+        return None
+    return best, end
+
+
+def _same_moment(signal: Signal, other: Signal, index: int) -> int | None:
+    """The point of `signal` that goes with point `index` of `other`."""
+    if signal.axis == other.axis:
+        return signal.index_at(other.positions[index])
+    epochs, epoch = signal.series.epoch, other.place(index).epoch
+    return None if epochs is None or epoch is None else int(np.searchsorted(epochs, epoch))

@@ -1,0 +1,85 @@
+"""What `setup` found and did."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from samestep.monitor import user_config
+from samestep.monitor.crontab import samestep_words
+from samestep.monitor.notifiers import Delivery
+from samestep.monitor.setup import Overview
+from samestep.render.deliveries import delivery_lines
+from samestep.render.markdown import Section, code, inert, page, warning_section
+from samestep.wording import count, listing
+
+_RECORDED = ("baseline", "axis", "primary", "target", "proxy")
+
+
+def _recorded(found: Overview) -> dict[str, Any]:
+    return {key: found.project.settings[key] for key in _RECORDED if key in found.project.settings}
+
+
+def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequence[Delivery]) -> str:
+    detected = [f"- {item.name}: {inert('; '.join(item.evidence))}" for item in found.trackers]
+    if found.runs:
+        names = listing((ref.address for ref in found.runs), 8)
+        detected.append(f"- {count(len(found.runs), 'run')}: {inert(names)}")
+    detected += [
+        f"- {role.capitalize()} metrics of {inert(found.metrics_of)}: {inert(listing(keys))}"
+        for role, keys in found.metrics.items()
+        if keys
+    ]
+    settings = [
+        f"- {key}: {inert(', '.join(value) if isinstance(value, list) else value)}"
+        for key, value in _recorded(found).items()
+    ]
+    targets = [
+        f"- {target.name} ({'saved' if target.saved else 'not saved'}): {inert(target.detail)}"
+        for target in found.targets
+    ]
+    ask = code(shlex.join([*samestep_words(), "setup", "--ask"]))
+    targets.append(
+        f"- Secrets are kept in {code(user_config.path())}, and never shown. To enter one, run "
+        f"{ask} in a terminal of your own."
+    )
+    cards = listing(gpu.name for gpu in found.gpus.cards) or found.gpus.problem or "none found"
+    machine = [
+        f"- Python {inert(found.python)}; extras: {listing(found.extras) or 'none'}",
+        f"- GPUs: {inert(cards)}",
+        f"- Stop hook mode: {found.gate}",
+    ]
+    done = f"Wrote {inert(listing(written))}." if written else "Nothing was changed."
+    return page(
+        [
+            Section(None, [f"## Setup of {inert(found.project.root)}", "", done]),
+            Section("Detected", detected or ["Nothing."], spare=2, keep=3),
+            Section("Recorded in samestep.yaml", settings, spare=3),
+            Section("Notifications", targets),
+            Section("Test message", delivery_lines(deliveries)),
+            Section("Environment", machine),
+            Section("Missing", [f"- {inert(notice.message)}" for notice in found.missing]),
+            warning_section(found.warnings),
+        ]
+    )
+
+
+def setup_json(
+    found: Overview, written: Sequence[Path], deliveries: Sequence[Delivery]
+) -> dict[str, Any]:
+    return {
+        "root": found.project.root,
+        "written": written,
+        "trackers": found.trackers,
+        "runs": [{"name": ref.name, "address": ref.address} for ref in found.runs],
+        "metrics": found.metrics,
+        "settings": _recorded(found),
+        "user_config": user_config.path(),
+        "targets": found.targets,
+        "deliveries": deliveries,
+        "python": found.python,
+        "extras": found.extras,
+        "gpus": found.gpus.cards,
+        "gate": found.gate,
+        "missing": found.missing,
+    }

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samestep.errors import SamestepError
-from samestep.files import columnar
+from samestep.files import columnar, limits
 from samestep.files.tables import read_table
 
 CLEAN = {"id": ["00127", "b"], "score": ["0.5", "0.75"], "split": ["val", "test"]}
@@ -135,6 +135,12 @@ def test_a_last_row_with_no_line_break(read, above, last, kept, warned):
     table = read("step,x\n" + "".join(f"1,{cell}\n" for cell in above) + f"2,{last}", growing=True)
     assert len(table) == len(above) + kept
     assert [notice.code for notice in table.warnings] == ["torn-record"] * warned
+
+
+def test_short_rows_cannot_blow_up_a_wide_table(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    with pytest.raises(SamestepError, match="more than 1,000 cells"):
+        read(",".join(f"c{n}" for n in range(50)) + "\n" + "1,2\n" * 21)
 
 
 def test_parquet():

@@ -52,6 +52,12 @@ def test_a_sessions_totals_are_no_curves():
     assert (run.status, run.runtime, run.warnings) == ("finished", None, ())
 
 
+def test_a_log_history_saved_by_itself():
+    closing = {"step": 20, "epoch": 1, "total_flos": 9.0, "train_runtime": 1.0, "train_loss": 0.1}
+    run = load_run(write("history.jsonl", trainer_state(20, closing)["log_history"]))
+    assert set(run.metrics) == {"loss", "eval_loss"}
+
+
 def test_the_reloaded_best_checkpoint_is_not_the_last_point():
     closing = {"step": 30, "epoch": 1.5, "total_flos": 9.0, "train_runtime": 1.0}
     again = {"step": 30, "epoch": 1.5, "eval_loss": 1.0}

@@ -106,6 +106,27 @@ def test_seeds_of_a_run_are_a_group():
     ]
 
 
+@pytest.mark.parametrize("kinds", [("train", "eval"), ("progress", "report")])
+def test_kinds_of_record_are_one_run(kinds):
+    records = [{"type": kinds[0], "step": 0, "loss": 2, "model": "small"}]
+    records += [{"type": kinds[1], "step": 0, "acc": 0.1}, {"type": kinds[0], "step": 5, "loss": 1}]
+    run = load_run(write("a.jsonl", records))
+    assert (curve(run, "loss"), curve(run, "acc")) == ([(0, 2), (5, 1)], [(0, 0.1)])
+
+
+def test_an_epoch_out_of_so_many():
+    run = load_run(write("a.csv", "Epoch,loss\n1/10,4\n2/10,2\n"))
+    assert curve(run, "loss", "epoch") == [(1, 4), (2, 2)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "epochs"), [("0,,3\n1,2,2\n2,1,1\n", [0, 1, 2]), ("5,2,2\n10,1,1\n", [5, 10])]
+)
+def test_keras_like_columns_do_not_shift_another_programs_epochs(rows, epochs):
+    run = load_run(write("a.csv", "epoch,loss,val_loss\n" + rows))
+    assert run.metrics["val_loss"].epoch.tolist() == epochs
+
+
 def test_a_resume_on_another_host_is_one_run():
     run = load_run(write("a.csv", "host,step,loss\nx,1,4\nx,2,3\nx,3,9\ny,3,2\ny,4,1\n"))
     assert curve(run, "loss") == [(1, 4), (2, 3), (3, 2), (4, 1)]
@@ -175,6 +196,19 @@ def test_a_history_and_its_final_scores_are_one_run():
     assert "bleu" not in run.metrics and codes(run) == {"scores-left-out"}
 
 
+def test_one_log_saved_twice_is_one_run():
+    write("base/metrics.csv", CSV)
+    write("base/metrics.jsonl", ROWS)
+    assert listed() == [("base", "csv")]
+
+
+def test_a_run_among_other_runs_has_an_address_of_its_own():
+    write("base/metrics.csv", CSV)
+    write("base/finetuned/metrics.csv", CSV)
+    runs = load_runs(["base"]).runs
+    assert [load_run(run.address).name for run in runs] == ["base", "finetuned"]
+
+
 def test_a_walk_lists_only_logs():
     write("package.json", {"name": "x", "version": "1.0.0", "scripts": {"test": "jest"}})
     write("config.json", {"epochs": 10, "loss_weight": 0.5})
@@ -201,6 +235,7 @@ def test_a_walk_lists_only_logs():
         ),
         (",loss\n0,2\n1,1\n", "row's number is not taken"),
         ("time,loss\n3,2\n2,1\n3,1\n", "None of them is a step"),
+        ("epoch,label,loss\n3,0,0.5\n3,1,0.2\n", "samestep eval"),
         ("id,label,pred\n1,0,0\n2,1,0\n", "samestep eval"),
         ("lr,epochs,acc\n0.1,10,0.5\n0.2,10,0.6\n0.3,20,0.7\n", "No metric among them follows"),
         ("step,loss\n", "no records yet"),

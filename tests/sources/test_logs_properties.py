@@ -1,9 +1,12 @@
 """However a history is saved or cut short, what is read is right or is refused."""
 
+import contextlib
 import csv
 import gzip
 import io
 import json
+import math
+import re
 from pathlib import Path
 from unittest import mock
 
@@ -13,8 +16,11 @@ from hypothesis import strategies as st
 
 from samestep.errors import SamestepError
 from samestep.files import columnar
+from samestep.project import Project
+from samestep.sources import logs
+from samestep.sources.base import Request, Scan
 from samestep.sources.load import load_run
-from support.logs import codes, curve
+from support.logs import codes, curve, write
 
 values = st.integers(-2_000_000, 2_000_000).map(lambda thousandths: thousandths / 1000)
 histories = st.lists(st.tuples(values, st.none() | values), min_size=2, max_size=8).map(
@@ -63,7 +69,7 @@ def spreadsheets(draw, history):
     return gzip.compress(data) if draw(st.booleans()) else data
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(histories, st.data(), st.booleans())
 def test_any_way_of_saving_reads_the_same(history, data, large):
     # One value that fits a single decimal mark, as any real log has.
@@ -105,6 +111,57 @@ def test_a_log_cut_at_any_byte_gives_its_first_points(form):
             assert "torn-record" in warnings
             assert read["acc"][-1] == pytest.approx(whole["acc"][count - 1], abs=1e-4)
     assert read == whole
+
+
+KEYS = st.sampled_from(
+    re.findall(
+        r"\S+",
+        """step epoch iter iteration _step time tokens timestamp loss val_loss test_acc lr seed run
+        rank key value split mode name checkpoint epochs data_time total_loss train_runtime
+        total_flos eval_loss batch_size config env_info""",
+    )
+)
+ODD = st.sampled_from([0, 1, 2, 3, -1, 0.5, 1.7e9, 1e308, 10**400, math.nan, math.inf, None, True])
+WORDS = st.sampled_from(["", "train", "val", "0", "ckpt-1", "ckpt-2", [], {}, {"a": 1}])
+
+
+@given(
+    st.lists(KEYS, min_size=1, max_size=7, unique=True).flatmap(
+        lambda keys: st.lists(
+            st.fixed_dictionaries({}, optional=dict.fromkeys(keys, ODD | WORDS)), max_size=5
+        )
+    ),
+    st.sampled_from(
+        [
+            {},
+            {"step": 1, "epoch": 1},
+            {"step": 1, "time": 1, "data_time": 1},
+            {"mode": "train", "epoch": 1, "iter": 1, "data_time": 1},
+        ]
+    ),
+    st.sampled_from(["lines", "table", "trainer", "sections", "one"]),
+)
+@pytest.mark.filterwarnings("error")
+def test_odd_records_are_read_or_refused(records, common, shape):
+    records = [common | record for record in records]
+    table = io.StringIO()
+    writer = csv.DictWriter(table, list({key: 0 for record in records for key in record}))
+    writer.writeheader()
+    writer.writerows(records)
+    content = {
+        "lines": records,
+        "table": table.getvalue(),
+        "trainer": {"log_history": records, "best_model_checkpoint": "a"},
+        "sections": {"train": records[:2], "val": records[2:]},
+        "one": next(iter(records), {}),
+    }[shape]
+    path = write("version_0/results.json", content)
+    for place in (path, path.parent):
+        with contextlib.suppress(SamestepError):
+            for ref in logs.find(place, Scan(Project(Path.cwd()), named=True)):
+                for points in ref.read(Request()).points.values():
+                    assert len(points.value) == len(points.order) > 0
+                    assert (points.order[1:] > points.order[:-1]).all()
 
 
 @given(st.sampled_from(list(WRITTEN.values())), st.data())

@@ -6,6 +6,7 @@ The text readers here answer None for anything irregular, which the line-by-line
 import functools
 import io
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
@@ -23,6 +24,7 @@ from samestep.notices import Notice
 
 # Below this, importing pyarrow takes longer than it saves.
 LARGE_BYTES = 2 * limits.MIB
+_JSON_KEY = re.compile(rb'"([^"]*)": ?')
 
 
 class Cells(Sequence[str]):
@@ -219,7 +221,7 @@ def read_json_lines(path: Path) -> tuple[dict[str, Cells], list[Notice]] | None:
     end, warnings = len(data), []
     if not data.endswith(b"\n") and not _is_json(last := data[data.rfind(b"\n") + 1 :]):
         end, warnings = end - len(last), [torn_notice(path)] if last.strip() else []
-    if _most_brackets_in_a_line(data) > limits.MAX_NESTING:
+    if _most_brackets_in_a_line(data) > limits.MAX_NESTING or _keeps_adding_keys(data):
         return None
     try:
         return _flat(arrow_json.read_json(pa.BufferReader(pa.py_buffer(data)[:end]))), warnings
@@ -233,6 +235,12 @@ def _is_json(data: bytes) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def _keeps_adding_keys(data: bytes) -> bool:
+    """Arrow gives every key a full column, which is ruinous where each line has keys of its own."""
+    stretches = (data[at : at + 4096] for at in range(0, len(data), len(data) // 64 + 1))
+    return len({key for stretch in stretches for key in _JSON_KEY.findall(stretch)}) > 200
 
 
 def _most_brackets_in_a_line(data: bytes) -> int:

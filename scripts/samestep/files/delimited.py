@@ -1,6 +1,7 @@
 """The rows below a table's header, one at a time, with whatever has gone wrong among them."""
 
 import csv
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,22 @@ _END = "\0"
 _EXPONENT = re.compile(r"[eE][-+]?[0-9]+$")
 
 
+def regular_columns(text: str, layout: Layout) -> dict[str, list[str]] | None:
+    """The columns of a whole text, split at once. None if any row needs a closer look."""
+    *lines, rest = text.split("\n")[layout.body_line :] or [text]
+    body, delimiter, width = "\n".join(lines), layout.delimiter, len(layout.header)
+    if rest or delimiter == " " or any(mark in body for mark in ('"', "---", "===")):
+        return None
+    if {line.count(delimiter) for line in lines} != {width - 1}:
+        return None
+    cells = list(map(str.strip, body.replace("\n", delimiter).split(delimiter)))
+    columns = [cells[at::width] for at in range(width)]
+    has_empty_row = not any(map(all, columns)) and not all(map(any, zip(*columns, strict=True)))
+    if has_empty_row or any(name in body for name in layout.header[:100] if name):
+        return None
+    return dict(zip(column_names(layout.header), columns, strict=True))
+
+
 class Body:
     """`read` the lines below the header, then take `columns()`."""
 
@@ -33,9 +50,7 @@ class Body:
         self._short: list[int] = []
         self._notes: list[int] = []
         self._last_line = "\n"
-
-    def __len__(self) -> int:
-        return sum(len(rows) for _, rows in self._parts)
+        self._count = 0
 
     def read(self, lines: Iterable[str]) -> None:
         header, rows = self._parts[-1]
@@ -43,25 +58,28 @@ class Body:
         for line, cells in self._records(lines):
             if not names.isdisjoint(cells) and _is_header(cells, names):
                 if self._last_line.endswith("\n"):
-                    self.repeats.append(len(self))
+                    self.repeats.append(self._count)
                     header, rows = cells, []
                     self._parts.append((header, rows))
             elif not self._last_line.endswith("\n") and self._is_torn(cells, header, rows):
                 self.warnings.append(torn_notice(self.path))
-            elif len(cells) == len(header) or self._mend(line, cells, header):
+            elif len(cells) == len(header) or self._admits(line, cells, header):
                 rows.append(cells)
+                self._count += 1
         self._report()
 
     def columns(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+        parts = [(column_names(header), rows) for header, rows in self._parts]
+        found: dict[str, list[str]] = {name: [] for names, _ in parts for name in names}
+        limits.check_table(self.path, len(found), self._count)
         done = 0
-        for header, rows in self._parts:
-            for at, name in enumerate(column_names(header)):
-                column = found.setdefault(name, [])
-                column += [""] * (done - len(column)) + [row[at] for row in rows]
+        for names, rows in parts:
+            # Cells that a row lacks are blank; any beyond the header were blank too.
+            cells = itertools.zip_longest(*rows, fillvalue="")
+            for name, column in zip(names, cells, strict=False):
+                found[name] += [""] * (done - len(found[name]))
+                found[name] += column
             done += len(rows)
-            if len(found) > limits.MAX_COLUMNS:
-                raise limits.LimitError(self.path, f"has more than {limits.MAX_COLUMNS:,} columns")
         return {name: column + [""] * (done - len(column)) for name, column in found.items()}
 
     def _records(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
@@ -108,12 +126,13 @@ class Body:
             return not self._short and not _is_note(cells)
         if not self._growing or len(cells) > len(header) or self._last_line.endswith('"'):
             return False
-        torn, doubts = judge_last_cell(cells[-1], [row[-1] for row in rows[-20:]], self.path)
+        above = [row[len(header) - 1] for row in rows[-20:] if len(row) >= len(header)]
+        torn, doubts = judge_last_cell(cells[-1], above, self.path)
         self.warnings += doubts
         return torn
 
-    def _mend(self, line: int, cells: list[str], header: list[str]) -> bool:
-        """Bring a row to the header's width, or refuse it."""
+    def _admits(self, line: int, cells: list[str], header: list[str]) -> bool:
+        """Whether a row that is not as wide as the header can still be read."""
         if any(cells[len(header) :]):
             self._long.append(line)
             return False
@@ -121,13 +140,12 @@ class Body:
             if not cells[0].startswith(("#", "```")):
                 self._notes.append(line)
             return False
-        if any(header[len(cells) :]):
+        if len(cells) < len(header) and (header[len(cells)] or header[-1]):
             self._short.append(line)
-        cells[:] = (cells + [""] * len(header))[: len(header)]
         return True
 
     def _report(self) -> None:
-        if len(self._long) > max(1, len(self) // 20) or (self._long and not len(self)):
+        if len(self._long) > max(1, self._count // 20) or (self._long and not self._count):
             raise SamestepError(
                 f"{self.path} has more cells than column names on line "
                 f"{wording.listing(self._long, 4)}. Either numbers such as 1,000 or 0,5 lack "

@@ -1,6 +1,7 @@
 """Find a table's delimiter and header in the first lines of a text."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -28,6 +29,7 @@ class Layout:
     rows: list[list[str]]
 
 
+@functools.lru_cache(maxsize=4)
 def find_layout(start: str) -> Layout | None:
     """The layout of a table that begins with `start`. None for blank text."""
     # The last line may be cut short, but in a table of one row it is all there is to go by.
@@ -39,7 +41,8 @@ def find_layout(start: str) -> Layout | None:
         start = start[declared.end() - 1 :]
     found = [fit for delimiter in delimiters if (fit := _fit(start, delimiter))]
     # Spaces separate words too, so they count only between a header and nothing but numbers.
-    if not declared and (spaced := _fit(start, " ")) and _is_all_numbers(spaced[1]):
+    is_settled = declared or any(all(score[:2]) for score, _ in found)
+    if not is_settled and (spaced := _fit(start, " ")) and _is_all_numbers(spaced[1]):
         found.append(spaced)
     return max(found, key=lambda fit: fit[0])[1] if found else None
 

@@ -9,6 +9,7 @@ MIB = 1 << 20
 # Characters in one line, table cell or JSON Lines record.
 MAX_LINE_LENGTH = 64 * MIB
 MAX_COLUMNS = 100_000
+MAX_CELLS = 500_000_000
 # Levels of lists and mappings inside one another, in JSON and YAML.
 MAX_NESTING = 100
 # Characters in a file that is parsed as a whole.
@@ -41,6 +42,13 @@ def check_unpacked(path: Path | str, unpacked: int, packed: int) -> None:
             f"unpacks from {packed:,} bytes to more than {allowed // MIB:,} MiB",
             "If it is what it should be, unpack it and pass the unpacked file.",
         )
+
+
+def check_table(path: Path | str, columns: int, rows: int = 1) -> None:
+    if columns > MAX_COLUMNS:
+        raise LimitError(path, f"has more than {MAX_COLUMNS:,} columns or keys")
+    if columns * rows > MAX_CELLS:
+        raise LimitError(path, f"has more than {MAX_CELLS:,} cells")
 
 
 def too_deep(path: Path | str) -> LimitError:

@@ -13,12 +13,14 @@ from samestep.errors import SamestepError
 from samestep.model import Bools, Floats
 
 Mark = Literal[".", ","]
+MARKS: tuple[Mark, ...] = (".", ",")
 
 _BLANK = frozenset({"", "-", "--", "---", "na", "n/a", "#n/a", "<na>", "null", "none"})
 _SIGNS = str.maketrans("−–—‐’", "----'")
 _WRAPPED = re.compile(
     r"(?:tensor|[Aa]rray|tf\.Tensor|(?:np|numpy)\.\w+)\(\[?([^,()\[\]]+)\]?(?:, ?[a-z_]+=.*)?\)"
 )
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?")
 _NON_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)", re.IGNORECASE)
 _GROUPING: dict[Mark, str] = {".": ",", ",": "."}
 _SPELLING = {
@@ -46,6 +48,8 @@ class Numbers:
 
 def parse_number(text: str, mark: Mark = ".") -> float | None:
     """One number, given its decimal mark. None for anything else."""
+    if mark == "." and _PLAIN.fullmatch(text):
+        return float(text)
     text = _bare(text)
     if _SPELLING[mark].fullmatch(text):
         digits = re.sub("[, ']" if mark == "." else "[. ']", "", text)
@@ -114,13 +118,16 @@ def is_blank(cell: str) -> bool:
 
 def _plain_numbers(cells: Sequence[str]) -> Numbers | None:
     try:
-        values = np.array([float(cell) if cell else math.nan for cell in cells], dtype=np.float64)
+        filled = np.fromiter(map(float, filter(None, cells)), np.float64)
     except ValueError:
         return None
     # `float` would take the timestamp 20240101_120000 for a number.
     if "_" in "".join(cells):
         return None
-    return Numbers(values, np.fromiter(map(bool, cells), np.bool_, len(cells)))
+    present = np.fromiter(map(bool, cells), np.bool_, len(cells))
+    values = np.full(len(cells), np.nan)
+    values[present] = filled
+    return Numbers(values, present)
 
 
 def could_be_thousands(cells: Iterable[str]) -> bool:

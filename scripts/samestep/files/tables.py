@@ -8,10 +8,10 @@ from pathlib import Path
 
 from samestep.errors import SamestepError
 from samestep.files import columnar, limits
-from samestep.files.delimited import Body
+from samestep.files.delimited import Body, regular_columns
 from samestep.files.layout import Layout, find_layout
 from samestep.files.numbers import Mark, Numbers, decimal_marks, parse_numbers
-from samestep.files.text import HEAD_BYTES, head, read_lines
+from samestep.files.text import HEAD_BYTES, head, line_blocks, read_lines
 from samestep.notices import Notice
 
 
@@ -75,15 +75,17 @@ def read_table(path: Path, growing: bool = False) -> Table:
     """
     if columnar.is_parquet(path):
         return Table(path, ",", columnar.read_parquet(path))
-    # Reading a line says why a file gives no text, where peeking would not.
-    next(read_lines(path), None)
     layout = peek_table(path)
     if layout is None:
+        # Reading says why a file gives no text, where peeking does not.
+        next(read_lines(path), None)
         raise SamestepError(f"{path} holds no table. Check that it is the file you meant.")
     limits.check_table(path, len(layout.header))
-    if columnar.is_large(path) and (regular := columnar.read_delimited(path, layout, growing)):
-        columns, warnings = regular
-        return Table(path, layout.delimiter, columns, warnings=warnings)
+    if columnar.is_large(path):
+        if regular := columnar.read_delimited(path, layout, growing):
+            return Table(path, layout.delimiter, regular[0], warnings=regular[1])
+    elif columns := regular_columns("".join(line_blocks(path)), layout):
+        return Table(path, layout.delimiter, columns)
     body = Body(path, layout, growing)
     body.read(itertools.islice(read_lines(path), layout.body_line, None))
     return Table(path, layout.delimiter, body.columns(), body.repeats, body.warnings)

@@ -13,11 +13,7 @@ from pathlib import Path
 from samestep.sources.base import RawLog, Request, RunRef, Scan
 from samestep.sources.logs import folders, listing, names
 from samestep.sources.logs.contents import Entry, to_log
-from samestep.sources.logs.formats import FORMATS
 from samestep.sources.logs.sheet import Sheet
-
-# Sources whose own log says more than the event files that they write beside it.
-FRAMEWORKS = frozenset(known.source for known in FORMATS)
 
 
 def find(path: Path, scan: Scan) -> list[RunRef]:
@@ -64,11 +60,16 @@ def _folder_ref(folder: Path, run: folders.RunFiles, named: bool) -> RunRef:
     entry = run.main.entries[0]
     is_download = entry.format.source.startswith("tensorboard") and bool(entry.name)
     name = entry.name or names.run_folder(folder).name or names.stem(run.main.path)
+    address = str(folder)
+    if is_download or (run.crowded and len(run.files) > 1):
+        address = f"{folder}::{name}"
+    elif run.crowded:
+        address = str(run.main.path)
     return RunRef(
         name=name,
         id=entry.id or name,
         source=entry.format.source,
-        address=f"{folder}::{name}" if is_download else str(folder),
+        address=address,
         read=functools.partial(_read_folder, folder, run, named),
         status=entry.status,
         group=entry.group,
@@ -81,7 +82,7 @@ def _read_folder(folder: Path, run: folders.RunFiles, named: bool, request: Requ
     # A run that is being watched gains checkpoints and loses old ones.
     if run.main.source == "hf-trainer" and folder.is_dir():
         run = next(iter(folders.runs_in(folder, named)), run)
-    return _log(*run.read(), request, [file.path for file in (*run.histories, *run.scores)])
+    return _log(*run.read(), request, run.files)
 
 
 def _log(entry: Entry, sheet: Sheet, request: Request, paths: Iterable[Path]) -> RawLog:

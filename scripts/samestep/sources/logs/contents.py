@@ -18,6 +18,7 @@ from samestep.sources.logs.sheet import Sheet
 SCORES = Format("scores", epoch_base=1)
 # Seconds since 1970 are above this, and milliseconds above a hundred times as much.
 _DATE = 1e9
+_FURTHEST = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Entry:
 
 def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
     """Empty when the rows are neither placed in training nor a single set of scores."""
+    sheet = _without_nonsense(sheet)
     if exports.is_wandb(sheet):
         return [
             Entry(Format("wandb-csv"), _given(own), run, run)
@@ -45,7 +47,7 @@ def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
         run, _ = exports.tensorboard_names(path) or ("", "")
         known = Format(f"tensorboard-{'csv' if sheet.kind == 'csv' else 'json'}")
         return [Entry(known, _given(exports.tensorboard(sheet, path)), run, run)]
-    if not sheet.numbers:
+    if not sheet.numbers or (sheet.is_per_item and not _moves(sheet)):
         return []
     known = recognise(sheet, path)
     if known.source != sheet.kind or known.axes:
@@ -54,6 +56,20 @@ def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
             return [Entry(known, lambda: known.adapt(sheet), status=status)]
     sheet = scores.positions_from_names(splitting.without_nameless_values(sheet))
     return _plain_entries(sheet, path, known)
+
+
+def _without_nonsense(sheet: Sheet) -> Sheet:
+    """A position that is not finite is none, and so is a key with no name."""
+    for key, column in sheet.numbers.items():
+        if axis_named(key) and not (np.abs(column.values) < _FURTHEST).all():
+            values = sheet.dense(key)
+            sheet = sheet.with_dense(key, np.where(np.abs(values) < _FURTHEST, values, np.nan))
+    return sheet.without("")
+
+
+def _moves(sheet: Sheet) -> bool:
+    positions = sheet.numbers[sheet.progress[1]].values if sheet.progress else np.zeros(1)
+    return bool((positions != positions[0]).any())
 
 
 def _given(sheet: Sheet) -> Callable[[], Sheet]:
@@ -133,7 +149,6 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
     step = sheet.dense(step_key) if step_key in sheet.numbers else None
     sheet = sheet.without(wall_key, step_key)
     axes = known.axis_keys(sheet.numbers)
-    epochs = sheet.numbers.get(names.first_named(sheet.numbers, "epoch") or "")
     return RawLog(
         {
             key: Points(
@@ -147,7 +162,7 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
         },
         step_may_count_calls=step is not None and not is_download,
         axes=axes,
-        epoch_base=known.base(None if epochs is None else float(epochs.values[0])),
+        epoch_base=known.base(sheet),
         sessions=[float(row) for row in sheet.sessions],
         config=config,
         started=None if wall is None else float(wall[0]),

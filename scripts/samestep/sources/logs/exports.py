@@ -78,7 +78,9 @@ def wandb_runs(sheet: Sheet, path: Path) -> dict[str, Sheet]:
         metrics.pop("_step", None)
         if metrics:
             rows = np.unique(np.concatenate([column.rows for column in metrics.values()]))
-            own = replace(sheet, numbers=axes | metrics, labels={}).take(rows)
+            own = replace(sheet, numbers=axes | metrics, labels={})
+            # Only with every row can a Step that counts calls be seen to have no gaps.
+            own = own if "_step" in axes else own.take(rows)
             message = f"{run} in {path} is a mean over several runs or points, not a logged value."
             found[run] = own.warn("averaged", message) if run in averaged else own
     return found

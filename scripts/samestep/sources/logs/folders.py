@@ -26,6 +26,7 @@ _OTHER_HISTORY = re.compile(r"tfevents|\.(?:log|out|wandb)(?:\.gz)?$|^log.*\.txt
 _TWIN = re.compile(
     r"tfevents|^(?:log\.txt|\d{8}_\d{6}\.log|trainer_log\.jsonl|(?:.+\.)?monitor\.csv)$"
 )
+_NO_RUNS = re.compile(r"\..*|weights|checkpoints|plots|figures|samples|inference")
 
 
 @dataclass
@@ -36,6 +37,12 @@ class RunFiles:
     scores: list[LogFile] = field(default_factory=list)
     covers: list[Path] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+    # The folder may hold other runs as well, and so is no address for this one.
+    crowded: bool = False
+
+    @property
+    def files(self) -> list[Path]:
+        return [file.path for file in (*self.histories, *self.scores)]
 
     @property
     def main(self) -> LogFile:
@@ -45,7 +52,8 @@ class RunFiles:
         entry = self.main.read()
         sheet = entry.sheet()
         if len(self.histories) > 1:
-            sheet = _side_by_side(self.histories)
+            sheets = [file.read().sheet() for file in self.histories]
+            sheet = splitting.interleaved(_stacked(self.histories, sheets), "file")
         if self.histories:
             for file in self.scores:
                 sheet = _with_scores(sheet, file)
@@ -72,7 +80,12 @@ def runs_in(folder: Path, named: bool) -> list[RunFiles]:
         run.covers += [path for path in paths if _TWIN.search(path.name)]
     # `checkpoints` may as well have a folder for each of several runs.
     run.covers += [path for path in inner if path.name != "checkpoints"]
-    run.covers += [file.path for file in (*run.histories, *run.scores)]
+    run.covers += run.files
+    others = (name for name, is_dir in entries if is_dir or name.endswith((".csv", ".jsonl")))
+    others = (name for name in others if not _NO_RUNS.fullmatch(name))
+    run.crowded = run.main.source != "hf-trainer" and not {*run.covers}.issuperset(
+        folder / name for name in others
+    )
     return [run]
 
 
@@ -126,15 +139,30 @@ def _by_files(logs: list[Path], inner: list[Path], named: bool) -> RunFiles | No
     if any(len(file.entries) > 1 for file in files):
         return None
     scores = [file for file in files if file.is_scores]
-    histories = _one_history([file for file in files if not file.is_scores])
+    copies = _copies(files)
+    histories = _one_history([file for file in files if not file.is_scores and file not in copies])
     if histories is None:
         return None
     own = [file for file in scores if names.is_generic(file.path)]
     if not histories:
         return RunFiles([], own) if own else None
-    if not (scores or inner or names.is_generic(histories[0].path)):
+    if not (scores or copies or inner or names.is_generic(histories[0].path)):
         return None
-    return RunFiles(histories, scores if len(scores) == 1 else own, [file.path for file in scores])
+    covers = [file.path for file in (*scores, *copies)]
+    return RunFiles(histories, scores if len(scores) == 1 else own, covers)
+
+
+def _copies(files: list[LogFile]) -> list[LogFile]:
+    """JSON that repeats a table beside it: `metrics.json` by `metrics.csv`, or Keras's history."""
+    tables = [file for file in files if file.container == "csv" and not file.is_scores]
+    stems = {names.stem(file.path) for file in tables}
+    has_keras = [file.source for file in tables] == ["keras-csv"]
+    return [
+        file
+        for file in files
+        if file.container != "csv" and not file.is_scores and names.is_generic(file.path)
+        if names.stem(file.path) in stems or (has_keras and file.source == "keras-history")
+    ]
 
 
 def _logs_below(folder: Path) -> list[Path]:
@@ -167,15 +195,14 @@ def _split_of(path: Path) -> str:
     return next(filter(names.SPLIT.fullmatch, plain(names.stem(path)).split("_")), "")
 
 
-def _side_by_side(files: list[LogFile]) -> Sheet:
-    sheets = []
-    for file in files:
-        sheet = file.read().sheet()
-        is_download = file.source.startswith("tensorboard")
-        split = Labels.of(["" if is_download else _split_of(file.path)] * sheet.size)
-        sheet = sheet.renamed(split, splitting.under)
-        sheets.append(replace(sheet, labels={"file": Labels.of([str(file.path)] * sheet.size)}))
-    return splitting.interleaved(stack(sheets), "file")
+def _stacked(files: list[LogFile], sheets: list[Sheet]) -> Sheet:
+    """The rows of all files, where a key that several splits use is put under each one's name."""
+    labelled = []
+    for file, sheet in zip(files, sheets, strict=True):
+        texts = {"file": str(file.path), "split": _split_of(file.path)}
+        labels = {key: Labels.of([text] * sheet.size) for key, text in texts.items()}
+        labelled.append(replace(sheet, labels=labels))
+    return splitting.apart(stack(labelled), "split")
 
 
 def _with_scores(history: Sheet, file: LogFile) -> Sheet:
@@ -202,14 +229,9 @@ def _with_scores(history: Sheet, file: LogFile) -> Sheet:
 
 def _scores_together(files: list[LogFile]) -> Sheet:
     """One row for each position. Files that give none count only if none of them does."""
-    sheets = []
-    for file in files:
-        sheet = file.read().sheet()
-        if len({_split_of(other.path) for other in files} - {""}) > 1:
-            sheet = sheet.renamed(Labels.of([_split_of(file.path)]), _under_unless_split)
-        sheets.append(sheet)
-    placed = [sheet for sheet in sheets if sheet.progress is not None]
-    whole = stack(placed or sheets)
+    sheets = {file: file.read().sheet() for file in files}
+    placed = {file: sheet for file, sheet in sheets.items() if sheet.progress} or sheets
+    whole = _stacked(list(placed), list(placed.values()))
     position = whole.dense(whole.progress[1] if whole.progress else None)
     whole = whole.take(np.argsort(position, kind="stable"))
     position = np.nan_to_num(np.sort(position))
@@ -220,7 +242,3 @@ def _scores_together(files: list[LogFile]) -> Sheet:
         for key, column in whole.numbers.items()
     }
     return replace(whole, numbers=numbers)
-
-
-def _under_unless_split(split: str, key: str) -> str:
-    return key if names.SPLIT.match(key) else splitting.under(split, key)

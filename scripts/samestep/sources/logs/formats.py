@@ -24,7 +24,7 @@ class Format:
     # In plain spelling. With none, axes are found by name.
     axes: Mapping[Axis, str] = field(default_factory=dict)
     epoch_base: Literal[0, 1] | None = None
-    # Other programs copy its keys and count from 1, so a log that starts at 1 leaves the base open.
+    # Other programs copy its keys. Only a log that also behaves as its own does is counted from 0.
     imitated: bool = False
     adapt: Callable[[Sheet], Sheet] = lambda sheet: sheet
     placed: Callable[[Path], bool] = lambda path: True
@@ -34,15 +34,26 @@ class Format:
         found = {axis: first_named(keys, name) for axis, name in self.axes.items()}
         return {axis: key for axis, key in found.items() if key} if self.axes else None
 
-    def base(self, first_epoch: float | None) -> Literal[0, 1] | None:
-        if self.epoch_base is None and first_epoch == 0 and self.axes.get("epoch"):
-            return 0
-        return None if self.imitated and first_epoch == 1 else self.epoch_base
+    def base(self, sheet: Sheet) -> Literal[0, 1] | None:
+        """The number of the first epoch, if the format settles it for this log."""
+        column = sheet.numbers.get(first_named(sheet.numbers, "epoch") or "")
+        if column is None or not (self.imitated or self.axes.get("epoch")):
+            return self.epoch_base
+        epochs = column.values
+        if self.imitated:
+            losses = (loss for key, loss in sheet.numbers.items() if "loss" in key.lower())
+            trained = all(loss.rows[0] == column.rows[0] for loss in losses)
+            skips = len(epochs) > 1 and epochs[1] - epochs[0] > 1
+            return None if epochs[0] == 1 or skips or not (trained or epochs[0]) else 0
+        return 0 if self.epoch_base is None and epochs[0] == 0 else self.epoch_base
 
 
-def _in_lightning_folder(path: Path) -> bool:
-    folder = path.absolute().parent
-    return bool(re.fullmatch(r"version_\d+", folder.name)) or (folder / "hparams.yaml").exists()
+def _in_version_folder(path: Path) -> bool:
+    return bool(re.fullmatch(r"version_\d+", path.absolute().parent.name))
+
+
+def _has_hparams(path: Path) -> bool:
+    return path.with_name("hparams.yaml").exists()
 
 
 _BY_EPOCH: Mapping[Axis, str] = {"epoch": "epoch"}
@@ -50,15 +61,17 @@ _BY_BOTH: Mapping[Axis, str] = {"step": "step", "epoch": "epoch"}
 _LIGHTNING = Format(
     "lightning", ("step", "epoch"), ("csv",), _BY_BOTH, 0, adapt=frameworks.lightning
 )
+_TRAINER = Format(
+    "hf-trainer",
+    axes={**_BY_BOTH, "tokens": "num_input_tokens_seen"},
+    epoch_base=1,
+    adapt=frameworks.trainer,
+)
 
 FORMATS = (
-    Format(
-        "hf-trainer",
-        kinds=("hf-trainer",),
-        axes={**_BY_BOTH, "tokens": "num_input_tokens_seen"},
-        epoch_base=1,
-        adapt=frameworks.trainer,
-    ),
+    replace(_TRAINER, kinds=("hf-trainer",)),
+    # Its `log_history`, saved by itself.
+    replace(_TRAINER, marks=("step", "epoch", "total_flos", "train_runtime")),
     Format("keras-history", kinds=("keras-history",), axes=_BY_EPOCH, epoch_base=1),
     Format("yolov5", ("epoch", r"metrics_\w+", "x_lr0|lr_0"), axes=_BY_EPOCH, epoch_base=0),
     Format(
@@ -110,8 +123,9 @@ FORMATS = (
         epoch_base=0,
         imitated=True,
     ),
-    replace(_LIGHTNING, placed=_in_lightning_folder),
+    replace(_LIGHTNING, placed=_in_version_folder),
     replace(_LIGHTNING, marks=("step", "epoch", r"\w+_loss_(?:step|epoch)|lr_(?:adamw?|sgd)\w*")),
+    replace(_LIGHTNING, placed=_has_hparams, imitated=True),
 )
 
 # CSVLogger's columns are `epoch` and then Keras's keys in alphabetical order.

@@ -27,7 +27,9 @@ def trainer(sheet: Sheet) -> Sheet:
     # A data set of unknown length is given the largest number of epochs there is.
     config = {k: n for k, n in settings.items() if isinstance(n, int) and 0 < n < sys.maxsize}
     trial = sheet.about.get("trial_params")
-    sheet = replace(sheet, config=config | (trial if isinstance(trial, dict) else {}))
+    sheet = replace(
+        sheet, config=sheet.config | config | (trial if isinstance(trial, dict) else {})
+    )
     closing = _closing_rows(sheet)
     keep = ~closing
     if closing.any() and sheet.about.get("best_model_checkpoint"):

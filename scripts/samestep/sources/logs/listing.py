@@ -21,6 +21,7 @@ _PROMISING = re.compile(
     r"|\A\s*\[\s*\[\s*\d{10}",
     re.IGNORECASE,
 )
+_AXIS_WORD = re.compile("step|epoch|iter|update|token|sample|seen|time|elapsed|__min")
 _JSON_KEY = re.compile(r'"(\w{1,20})"\s*:')
 _MOST_SCORE_BYTES = 4 * limits.MIB
 _MOST_DOCUMENT_BYTES = 256 * limits.MIB
@@ -56,7 +57,7 @@ class LogFile:
         if not entries:
             raise not_a_log(self.path, sheet)
         listed = wording.listing(entry.id for entry in entries)
-        raise SamestepError(f"{self.path} now holds {listed}. Pass one as {self.path}::NAME.")
+        raise SamestepError(f"{self.path} holds the runs {listed}. Pass one as {self.path}::NAME.")
 
 
 def named_file(path: Path) -> LogFile | None:
@@ -99,13 +100,13 @@ def met_file(path: Path) -> LogFile | None:
         if container is None or not _worth_a_look(path, container):
             return None
         sheet = parsing.sample(path, container)
-        if _is_per_item(sheet):
+        if sheet.is_per_item:
             return None
         entries = entries_in(sheet, path)
         is_export = exports.is_wandb(sheet)
         if not is_export and not (entries and _is_convincing(entries[0], sheet, path)):
             return None
-        if is_export or entries[0].format is SCORES or _may_hold_more(entries[0], sheet):
+        if is_export or entries[0].format is SCORES or _may_hold_more(entries[0], sheet, path):
             entries = entries_in(parsing.parse(path, container), path)
     except SamestepError as error:
         if error.code == "corrupt" and container == "json" and '"log_history"' not in head(path):
@@ -125,15 +126,11 @@ def _worth_a_look(path: Path, container: Container) -> bool:
         is_per_item = any(map(names.PER_ITEM.fullmatch, _JSON_KEY.findall(start[:4096])))
         return size <= _MOST_DOCUMENT_BYTES and not is_per_item and bool(_PROMISING.search(start))
     if container == "csv":
-        layout = peek_table(path)
+        layout = peek_table(path) if _AXIS_WORD.search(head(path).lower()) else None
         return layout is not None and any(
             axis_named(name) or name.endswith("__MIN") for name in layout.header
         )
     return True
-
-
-def _is_per_item(sheet: Sheet) -> bool:
-    return sheet.size > 1 and any(names.PER_ITEM.fullmatch(plain(key)) for key in sheet.keys)
 
 
 def _is_convincing(entry: Entry, sheet: Sheet, path: Path) -> bool:
@@ -146,9 +143,15 @@ def _is_convincing(entry: Entry, sheet: Sheet, path: Path) -> bool:
     return splitting.long_columns(sheet) is not None or _names_a_metric(sheet)
 
 
-def _may_hold_more(entry: Entry, sheet: Sheet) -> bool:
-    by_content = sheet.kind == "csv" or not entry.format.axes
-    return sheet.kind != "json" and by_content and splitting.may_hold_several_runs(sheet)
+def _may_hold_more(entry: Entry, sheet: Sheet, path: Path) -> bool:
+    """Whether the whole file must be read to list its runs."""
+    if sheet.kind == "json" or (sheet.kind != "csv" and entry.format.axes):
+        return False
+    # A constant learning rate in a `metrics.csv` is too weak a sign to read every one for.
+    weak = [key for key in sheet.numbers if names.SCHEDULED.fullmatch(plain(key))]
+    return splitting.may_hold_several_runs(
+        sheet.without(*weak) if names.is_generic(path) else sheet
+    )
 
 
 def _has_scores(entry: Entry, path: Path, named: bool) -> bool:
@@ -172,7 +175,7 @@ def not_a_log(path: Path, sheet: Sheet) -> SamestepError:
     held = f"with the {'columns' if is_table else 'keys'} {wording.listing(keys, 12)}"
     if not sheet.size:
         lack = "It has no records yet."
-    elif _is_per_item(sheet):
+    elif sheet.is_per_item:
         lack = "These look like results for single items, which `samestep eval` compares."
     elif sheet.progress is None or sheet.progress[0] not in ("step", "epoch"):
         lack = "None of them is a step or an epoch, and a row's number is not taken for one."

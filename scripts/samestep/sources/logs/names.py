@@ -31,7 +31,7 @@ SETTING = re.compile(
 # In a file of final scores these are settings too; in a history they may follow a schedule.
 SCHEDULED = re.compile(r"lr|learning_rate|weight_decay|wd|momentum|dropout|warmup\w*|temperature")
 PER_ITEM = re.compile(
-    r"pred|predictions?|y_pred|y_true|label|prompt|completion|question|answer|response|"
+    r"pred|predictions?|y_pred|y_true|label|prompt|completion|question|answer|response|input|"
     r"(?:doc|sample|item|image|instance|example|custom)_id"
 )
 CONFIG_SECTION = re.compile(r"configs?|cfg|args|h?params|hyper_?param(?:eter)?s|settings|options")

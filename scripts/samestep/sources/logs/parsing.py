@@ -14,7 +14,7 @@ from samestep import wording
 from samestep.files import columnar, limits
 from samestep.files.documents import JsonLines, parse_json, read_json_values
 from samestep.files.layout import column_names
-from samestep.files.numbers import is_number, parse_number
+from samestep.files.numbers import MARKS, parse_number
 from samestep.files.tables import Table, peek_table, read_table
 from samestep.files.text import head
 from samestep.notices import Notice
@@ -82,10 +82,10 @@ def _sample_records(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _sample_cell(cell: str) -> float | str:
-    if len(cell) > 80 or not is_number(cell):
-        return cell
-    number = parse_number(cell)
-    return number if number is not None else parse_number(cell, ",") or 0.0
+    for mark in MARKS if len(cell) < 80 else ():
+        if (number := parse_number(cell, mark)) is not None:
+            return number
+    return cell
 
 
 def _is_nameless(name: str) -> bool:
@@ -111,6 +111,7 @@ def _parse(path: Path, kind: Container, version: tuple[int, ...]) -> Sheet:
     else:
         table = read_table(path, growing=True)
         sheet, warnings = _from_table(kind, table), table.warnings
+    limits.check_table(path, len(sheet.numbers))
     return replace(sheet, warnings=(*warnings, *sheet.warnings))
 
 

@@ -13,6 +13,7 @@ from samestep.sources.logs import names
 from samestep.sources.logs.frameworks import SESSION_TOTALS
 from samestep.sources.logs.sheet import Sheet, from_records
 
+_OUT_OF = re.compile(r"([0-9]{1,12}) ?/ ?[0-9]+")
 _CHECKPOINT_KEY = re.compile(r"checkpoint|ckpt|weights|model|pretrained|(?:^|_)path$")
 
 
@@ -24,10 +25,14 @@ def is_single(sheet: Sheet) -> bool:
 
 
 def positions_from_names(sheet: Sheet) -> Sheet:
-    """A table of checkpoints has its positions in their names."""
+    """Positions that are written as text: `3/10`, or in the names of checkpoints."""
     if sheet.progress is not None and sheet.progress[0] in ("step", "epoch"):
         return sheet
     for key, labels in sheet.labels.items():
+        counted = [_OUT_OF.fullmatch(name) for name in labels.names] if axis_named(key) else [None]
+        if all(counted):
+            values = np.array([float(match[1]) for match in counted if match])
+            return sheet.without(key).with_dense(key, values[labels.codes])
         if _CHECKPOINT_KEY.search(plain(key)):
             found = [names.position_in(name) for name in labels.names]
             axes = {position[0] if position else None for position in found}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from samestep.files.numbers import is_number
 from samestep.sources.axis_names import axis_named, plain
 from samestep.sources.logs.names import CONFIG_SECTION, SPLIT
 from samestep.sources.logs.sheet import Labels, Sheet, from_records, stack
@@ -95,7 +96,9 @@ def _unwrapped(document: dict[str, Any]) -> dict[str, Any]:
     if not inner:
         return document
     beside = {
-        key: value for key, value in document.items() if isinstance(value, str) or axis_named(key)
+        key: value
+        for key, value in document.items()
+        if axis_named(key) or (isinstance(value, str) and not is_number(value))
     }
     return beside | {key: value for scores in inner for key, value in scores.items()}
 

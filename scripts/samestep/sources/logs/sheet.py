@@ -1,5 +1,6 @@
 """Rows of named values, whichever kind of file held them."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,8 +13,11 @@ from samestep.files.numbers import parse_number
 from samestep.model import Axis, Floats, Indices
 from samestep.notices import Guess, Notice
 from samestep.sources.axis_names import find_axes, plain
-from samestep.sources.logs.names import LABEL_COLUMNS
+from samestep.sources.logs.names import LABEL_COLUMNS, PER_ITEM
 from samestep.sources.rows import as_number
+
+# A column of text takes room for every row, so that of the rarest keys is not kept.
+_MOST_LABELS = 100
 
 
 class Column(NamedTuple):
@@ -65,10 +69,15 @@ class Sheet:
     def keys(self) -> list[str]:
         return list({**self.numbers, **self.labels})
 
-    @property
+    @functools.cached_property
     def progress(self) -> tuple[Axis, str] | None:
         """The likeliest measure of training progress, and its key."""
         return next(iter(find_axes(self.numbers).items()), None)
+
+    @property
+    def is_per_item(self) -> bool:
+        """Whether its rows look like a data set's, or like predictions."""
+        return self.size > 1 and any(PER_ITEM.fullmatch(plain(key)) for key in self.keys)
 
     def dense(self, key: str | None) -> Floats:
         """A key's value in every row, NaN where there is none."""
@@ -183,13 +192,14 @@ def from_records(kind: str, records: Iterable[Mapping[str, Any]]) -> Sheet:
     for record in records:
         add(record, "")
         size += 1
+    fullest = sorted(texts.items(), key=lambda item: -len(item[1]))
     return Sheet(
         kind,
         size,
         {key: Column(np.array(rows), np.array(values)) for key, (rows, values) in numbers.items()},
         {
             key: Labels.of(cells.get(row, "") for row in range(size))
-            for key, cells in texts.items()
+            for key, cells in fullest[:_MOST_LABELS]
             if key not in numbers
         },
     )

@@ -51,8 +51,21 @@ def may_hold_several_runs(sheet: Sheet) -> bool:
 
 def _free_labels(sheet: Sheet) -> list[str]:
     key = (long_columns(sheet) or ("",))[0]
-    taken = (*names.PART_COLUMNS, *names.RANK_COLUMNS)
-    return [name for name in sheet.labels if name != key and plain(name) not in taken]
+    taken = (key, *_part_columns(sheet), first_named(sheet.labels, *names.RANK_COLUMNS))
+    return [name for name in sheet.labels if name not in taken]
+
+
+def _part_columns(sheet: Sheet) -> list[str]:
+    """Columns that name the split or data set that a row is about."""
+    return [
+        key
+        for key, labels in sheet.labels.items()
+        if plain(key) in names.PART_COLUMNS
+        or (
+            plain(key) not in (*names.RUN_COLUMNS, *names.KEY_COLUMNS)
+            and any(map(names.SPLIT.fullmatch, labels.names[:10]))
+        )
+    ]
 
 
 def split_runs(sheet: Sheet) -> tuple[list[Part], list[str]]:
@@ -69,18 +82,24 @@ def split_runs(sheet: Sheet) -> tuple[list[Part], list[str]]:
 
 def _candidates(sheet: Sheet) -> dict[str, Labels]:
     order = (*names.RUN_COLUMNS, None, *names.REPLICA_COLUMNS)
+    named = (*order, *names.NAMING_COLUMNS)
     found = {
-        key: _filled_down(sheet.labels[key]) if plain(key) in order else sheet.labels[key]
+        key: _filled_down(sheet.labels[key]) if plain(key) in named else sheet.labels[key]
         for key in _free_labels(sheet)
         if sheet.labels[key].used()
     }
     for key, column in sheet.numbers.items():
-        if SWEPT.fullmatch(plain(key)) and len(column.rows) == sheet.size:
+        if SWEPT.fullmatch(plain(key)) and len(column.rows) == sheet.size and _starts_again(sheet):
             values, codes = np.unique(column.values, return_inverse=True)
             if 1 < len(values) <= sheet.size // 2:
                 found[key] = Labels(codes, [f"{key}={value:g}" for value in values])
     rank = {key: order.index(plain(key) if plain(key) in order else None) for key in found}
     return {key: found[key] for key in sorted(found, key=rank.__getitem__)}
+
+
+def _starts_again(sheet: Sheet) -> bool:
+    positions = sheet.numbers[sheet.progress[1]].values if sheet.progress else np.zeros(1)
+    return bool((positions[1:] == positions[0]).any())
 
 
 def _filled_down(labels: Labels) -> Labels:
@@ -108,7 +127,10 @@ def _are_runs(sheet: Sheet, key: str, codes: Indices, finer: Indices) -> bool:
     together = all(np.ptp(starts[siblings]) == 0 for siblings in grouped(parents))
     if plain(key) in names.REPLICA_COLUMNS:
         return 2 * len(groups) <= sheet.size or together
-    return together and (key in sheet.labels or all(len(rows) > 1 for rows in groups))
+    metrics = (column for name, column in sheet.numbers.items() if not axis_named(name))
+    # Kinds of record, each with keys of its own, belong to one run.
+    alike = together and any(len(set(finer[column.rows])) == len(groups) for column in metrics)
+    return alike and (key in sheet.labels or all(len(rows) > 1 for rows in groups))
 
 
 def _part(rows: Indices, columns: dict[str, Labels]) -> Part:
@@ -138,18 +160,23 @@ def tidy(sheet: Sheet, path: Path) -> Sheet:
         metrics = sheet.labels[key]
         sheet = sheet.renamed(metrics, lambda name, old: name or old if old == value else old)
         sheet = interleaved(sheet, key)
-    for column in reversed(names.PART_COLUMNS):
-        part = first_named(sheet.labels, column)
-        if part is not None and len(sheet.labels[part].used()) > 1:
-            sheet = interleaved(sheet.renamed(sheet.labels[part], under), part)
+    for column in _part_columns(sheet):
+        sheet = interleaved(apart(sheet, column), column)
     return sheet
 
 
-def under(part: str, key: str) -> str:
-    shared = axis_named(key) is not None or plain(key) in names.WALL_COLUMNS
-    split = names.SPLIT.match(part)
-    said = plain(key).startswith(plain(split[0] if split else part) + "_")
-    return key if shared or said or not part else f"{part}/{key}"
+def apart(sheet: Sheet, column: str) -> Sheet:
+    """A key that several splits use becomes `train/loss` and `val/loss`."""
+    parts = sheet.labels[column]
+    shared = {
+        key
+        for key, values in sheet.numbers.items()
+        if not axis_named(key) and plain(key) not in names.WALL_COLUMNS
+        if np.ptp(parts.codes[values.rows])
+    }
+    return sheet.renamed(
+        parts, lambda part, key: f"{part}/{key}" if part and key in shared else key
+    )
 
 
 def interleaved(sheet: Sheet, column: str) -> Sheet:

@@ -74,6 +74,7 @@ def test_a_style_is_read_right_or_refused(name):
         ("a step that starts again with each epoch", {"epochs": 2}),
         ("phases under an epoch heading", {"epochs": 2}),
         ("fields between bars", {}),
+        ("a step in the first epoch", {"epochs": 10}),
     ],
 )
 def test_totals_are_the_budget(name, config):

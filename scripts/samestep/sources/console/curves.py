@@ -13,6 +13,8 @@ from samestep.sources.console.words import split_in, words_of
 
 # More labels than this on one metric are names of files or hosts, not of different measurements.
 _MAX_LABELS = 8
+# Past this, lines that share a name and a position are a listing of examples or classes.
+_MAX_NAMESAKES = 20
 _SCALES = (
     {
         "ns": 1e-9,
@@ -115,8 +117,9 @@ def _joined(curves: list[Curve]) -> list[Curve]:
                 taken |= places
                 break
         else:
-            groups.append([curve])
-            seen.append(places)
+            if len(groups) < _MAX_NAMESAKES:
+                groups.append([curve])
+                seen.append(places)
     return [_concatenated(group) for group in groups]
 
 

@@ -31,6 +31,7 @@ class Reading:
     last_unused: float = 0.0
 
 
+@np.errstate(invalid="ignore", over="ignore")  # a diverged run logs infinities
 def assemble(collector: Collector, path: Path) -> Reading | None:
     """None if no line reports training."""
     if doubtful := collector.settle_commas():
@@ -167,10 +168,13 @@ def _adds_up(curve: Curve, axis: Axis) -> bool:
 def _budget(placed: list[Placed]) -> dict[str, int]:
     """The last totals given, as in `Epoch 3/10` and `iteration 200/5000`."""
     budget: dict[str, int] = {}
+    epochs = np.unique(np.concatenate([entry.epoch[np.isfinite(entry.epoch)] for entry in placed]))
     for entry in sorted(placed, key=lambda entry: entry.track.order[-1]):
         track, shape = entry.track, entry.track.shape
         totals = {"epochs": track.totals(shape.epoch)[-1]}
-        if np.isfinite(entry.step).any() and shape.scored and not shape.evaluates:
+        # Until a second epoch shows, `step 100/600` may give the length of one.
+        unsure = len(epochs) == 1 and totals["epochs"] != 1 and shape.counter != "global"
+        if np.isfinite(entry.step).any() and shape.scored and not (shape.evaluates or unsure):
             totals["max_steps"] = track.totals(shape.count)[-1]
         budget |= {name: int(total) for name, total in totals.items() if 0 < total < np.inf}
     return budget

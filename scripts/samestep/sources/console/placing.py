@@ -172,8 +172,9 @@ def _read_counter(group: list[Placed], result: Placement) -> None:
     if new_epoch.any():
         per_epoch = bool(np.mean(moves[new_epoch] <= 0) >= 0.5)
     else:
-        surely_batches = shape.counter == "batch" or np.isfinite(totals).any()
-        per_epoch = bool(len(known)) and shape.counter != "global" and bool(surely_batches)
+        # In the first epoch, a step is the step whichever way it goes on.
+        later = known.max(initial=0) > 1 and shape.counter != "global" and np.isfinite(totals).any()
+        per_epoch = bool(len(known) and (shape.counter == "batch" or later))
     refused = _fault(counts, totals, epochs if per_epoch else None, shape.counter == "batch")
     if refused or not per_epoch or not len(counts):
         for entry in group:

@@ -1,5 +1,6 @@
 """What each number on a line means. Lines that differ only in their numbers are parsed once."""
 
+import functools
 import re
 from dataclasses import dataclass, field, replace
 
@@ -10,8 +11,10 @@ from samestep.sources.console.words import Counter, Split, is_score, split_in, w
 _UNITS = r"(?:[mµun]?s|secs?|seconds|mins?|minutes|h|hours|[KMGT]i?B|dB|%|[a-z]{1,9} ?/ ?s(?:ec)?)"
 _VALUE = pattern(
     rf"(?P<number><n>)(?:%? ?/ ?(?P<over><n>)(?: ?= ?<n>)?)?"
-    rf"(?P<unit>%|[a-zµ][a-zµ/]{{0,19}}| {_UNITS}(?= *$))?(?:{AVERAGE}(?P<average><n>))?"
+    rf"(?P<unit>%|[a-zµ/]{{1,20}}| {_UNITS}(?= *$))?(?:{AVERAGE}(?P<average><n>))?"
 )
+# `train/val loss: 0.7, 0.9`
+_TWO_SPLITS = pattern(r"\b<split>/<split>(?!\w)")
 _FACTORS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 _SHARES = frozenset({"acc", "accuracy", "hella", "hellaswag"})
 _NARROW = str.maketrans("：，｜＝", ":,|=")
@@ -68,6 +71,7 @@ class Parsed:
     rank_slot: int | None = None
 
 
+@functools.lru_cache(maxsize=4096)
 def parse(skeleton: str) -> Parsed | None:
     """Parse a line whose numbers have been replaced by NULs. None if it tells nothing."""
     spoken = words_of(skeleton)
@@ -191,7 +195,7 @@ class _Line:
     def _named(self, text: str, value: re.Match[str], alone: bool) -> None:
         explicit = text.rstrip().endswith((":", "="))
         *before, name = re.split(r"[:=](?!0?\.95| ?\d)|  ", text.rstrip(" :=#"))
-        name = name.strip(" .!-+~#")
+        name = re.sub(r"^\W+", "", name).rstrip(" .!-+~#")
         heading = " ".join(before).strip()
         self._note(heading)
         is_plain = heading.isalnum() and not (split_in(heading) or is_score(heading))
@@ -216,7 +220,7 @@ class _Line:
             self.counters[counter] = self._number(value, counts=True)
 
     def _measure(self, name: str, value: re.Match[str]) -> None:
-        if not words_of(name) or name == "v_num":
+        if not words_of(name) or name == "v_num" or _TWO_SPLITS.search(name):
             return
         if value["over"] and ("/" in name or _SHARES.isdisjoint(words_of(name))):
             return

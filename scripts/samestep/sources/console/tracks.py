@@ -4,10 +4,11 @@ import functools
 import math
 import re
 from array import array
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from samestep.files.numbers import parse_number
 from samestep.model import Floats
 from samestep.sources.console import lines
 from samestep.sources.console.shapes import Number, Parsed, Shape, parse
@@ -16,7 +17,6 @@ from samestep.sources.console.words import Split, split_in
 # A log with more forms of line than this is prose or data, and its later forms are not followed.
 MAX_TRACKS = 2000
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
 
 
 @dataclass(eq=False)
@@ -53,9 +53,19 @@ class Track:
     def totals(self, number: Number | None) -> Floats:
         return self.column(number.over if number else None)
 
+    def with_positions(self) -> "Track":
+        """The lines whose counters can be positions, unlike `epoch -1` and `step nan`."""
+        counters = [
+            self.values(number) for number in (self.shape.epoch, self.shape.count) if number
+        ]
+        fit = np.all([(values >= 0) & (values < 1e15) for values in counters], axis=0)
+        if fit.all():
+            return self
+        return replace(self, cells=array("d", self._table[fit].tobytes()), with_commas={})
+
 
 class Collector:
-    """Feed it each line, then take `tracks`."""
+    """Feed it each line, call `settle_commas`, then take `tracks`."""
 
     def __init__(self) -> None:
         self._tracks: dict[tuple[Shape, int | None], Track] = {}
@@ -65,9 +75,10 @@ class Collector:
         self._heading: tuple[Split, frozenset[str]] | None = None
         self.saw_points = False
 
-    @property
+    @functools.cached_property
     def tracks(self) -> list[Track]:
-        return list(self._tracks.values())
+        usable = (track.with_positions() for track in self._tracks.values())
+        return [track for track in usable if len(track)]
 
     def feed(self, order: float, line: str) -> None:
         skeleton, numbers = self._cutter.cut(line)
@@ -114,18 +125,20 @@ class Collector:
 
     def settle_commas(self) -> str | None:
         """Read `1,000` and `0,81`. Returns a cell that could be either, if nothing decides it."""
-        cells = [cell for track in self.tracks for cell in track.with_commas.values()]
-        decimal = not self.saw_points and not any("." in cell for cell in cells)
-        if decimal and cells and all(map(_THOUSANDS.fullmatch, cells)):
+        tracks = self._tracks.values()
+        cells = [cell for t in tracks if t.shape.scored for cell in t.with_commas.values()]
+        decimal = bool(cells) and not self.saw_points and not any("." in cell for cell in cells)
+        if decimal and all(map(_THOUSANDS.fullmatch, cells)):
             return cells[0]
-        for track in self.tracks:
+        for key, track in list(self._tracks.items()):
             for index, cell in track.with_commas.items():
-                if _THOUSANDS.fullmatch(cell) and not decimal:
-                    track.cells[index] = float(cell.replace(",", ""))
-                elif decimal and _DECIMAL_COMMA.fullmatch(cell):
-                    track.cells[index] = float(cell.replace(",", "."))
-                else:
+                if (number := parse_number(cell, "," if decimal else ".")) is not None:
+                    track.cells[index] = number
+                elif track.shape.scored and len(track) > 1:
                     return cell
+                else:  # settings, such as `epochs=9 gpus=0,1`
+                    del self._tracks[key]
+                    break
         return None
 
 

@@ -48,10 +48,13 @@ class Plot:
         return data_uri(self.png)
 
 
-def draw(paint: Callable[["Figure"], None], width: float = 8.0, height: float = 4.0) -> bytes:
-    """Call `paint` on a new figure of this size in inches, and return it as a PNG."""
-    from matplotlib import cycler, style
+def draw(
+    paint: Callable[["Figure"], None], width: float = 8.0, height: float = 4.0, kind: str = "png"
+) -> bytes:
+    """Call `paint` on a new figure of this size in inches, and return it as a file of that kind."""
+    from matplotlib import style
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     # "default" first, so that the user's matplotlibrc (TeX, a dark theme) has no say.
     look = {**_STYLE, "axes.prop_cycle": cycler(color=PALETTE)}
@@ -60,7 +63,9 @@ def draw(paint: Callable[["Figure"], None], width: float = 8.0, height: float = 
         figure = Figure(figsize=(width, height), layout="constrained")
         paint(figure)
         picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=140, metadata={"Software": None})
+        figure.savefig(
+            picture, format=kind, dpi=140, metadata={"Software": None} if kind == "png" else None
+        )
     return picture.getvalue()
 
 

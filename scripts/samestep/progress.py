@@ -1,6 +1,7 @@
 """A progress bar on stderr that costs nothing unless the work turns out to be long."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,13 +15,15 @@ def progress(what: str, total: int | None, unit: str) -> Iterator[Callable[[int]
     """Yield a function to call with each amount of work done."""
     begun, done = time.monotonic(), 0
     bar: Any = None
+    # Work that was handed to a pool is already counted by the bar of whoever handed it out.
+    shown = threading.current_thread() is threading.main_thread()
 
     def advance(amount: int) -> None:
         nonlocal bar, done
         done += amount
         if bar is not None:
             bar.update(amount)
-        elif time.monotonic() - begun > _QUIET_SECONDS:
+        elif shown and time.monotonic() - begun > _QUIET_SECONDS:
             from tqdm import tqdm
 
             # Captured stderr ends up in a model's context, so it is refreshed rarely.

@@ -198,7 +198,7 @@ def test_a_deleted_run_is_read_only_by_its_own_folder_and_says_so(mlruns):
     assert [notice.code for notice in log.warnings] == ["deleted"]
 
 
-@pytest.mark.parametrize("text", ["title: notes\n", "- a list\n", "{unclosed", ""])
+@pytest.mark.parametrize("text", ["run_id: 7\nexperiment_id: 1\n", "- a list\n", "{unclosed", ""])
 def test_another_programs_meta_yaml_is_declined(tmp_path, text):
     (tmp_path / "meta.yaml").write_text(text)
     assert found_by(files, tmp_path) == {}

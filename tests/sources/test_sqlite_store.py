@@ -87,15 +87,13 @@ def test_a_log_started_afresh_during_the_copy_is_copied_again(path, monkeypatch)
         assert read_store(path, values) == [0, 1, 2, 3]
 
 
-def test_a_writer_that_comes_and_goes_during_a_read_has_it_repeated(path):
+def test_a_writer_that_comes_and_goes_during_every_read_does_not_starve_it(path):
     writer(path, "wal").close()
-    turns = iter([True])
 
     def work(db):
         found = values(db)
-        if next(turns, False):
-            with closing(sqlite3.connect(path, isolation_level=None)) as other:
-                other.execute("INSERT INTO points VALUES (zeroblob(10000))")
+        with closing(sqlite3.connect(path, isolation_level=None)) as other:
+            other.execute("INSERT INTO points VALUES (zeroblob(10000))")
         return len(found)
 
     assert read_store(path, work) == 4

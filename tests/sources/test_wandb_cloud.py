@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from samestep.errors import SamestepError, UnavailableError
@@ -60,6 +62,18 @@ def test_every_row_arrives_with_spikes_and_metrics_logged_in_separate_calls(serv
     assert curve(log, "val") == [(step, step) for step in range(500, 5010, 501)]
     assert (len(curve(log, "loss")), dict(curve(log, "loss"))[1234]) == (5000, 99)
     assert (log.warnings, log.step_may_count_calls) == ([], True)
+
+
+def test_an_export_that_grows_between_reads_is_joined_to_the_live_rows(service):
+    rows = [row | {"val": None if row["_step"] % 500 else 0.5} for row in losses(range(2600))]
+    ref = opened(service, rows)
+    run = service.runs["run"]
+    for run.exported in (1500, 2500):
+        pq.write_table(pa.Table.from_pylist(rows[: run.exported]), "export.parquet")
+        run.export = Path("export.parquet").read_bytes()
+        log = ref.read(Request())
+        assert curve(log, "loss") == [(step, step) for step in range(2600)]
+        assert curve(log, "val") == [(step, 0.5) for step in range(0, 2600, 500)]
 
 
 def test_a_run_whose_first_pages_are_empty(service):

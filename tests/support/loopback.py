@@ -45,10 +45,10 @@ class _Handler(BaseHTTPRequestHandler):
             if value is not None:
                 self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body[: reply.cut])
+        self.wfile.write(b"" if self.command == "HEAD" else body[: reply.cut])
         self.close_connection = reply.cut is not None
 
-    do_GET = do_POST = _answer
+    do_GET = do_HEAD = do_POST = _answer
 
     def handle(self):
         with suppress(ConnectionError):

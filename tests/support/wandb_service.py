@@ -26,6 +26,9 @@ class HostedRun:
     metadata: dict | None = None
     # What the service claims to hold, if not the truth.
     line_count: int | None = None
+    # The first rows, as the service exports them to Parquet.
+    export: bytes | None = None
+    exported: int = 0
 
     def keys(self):
         return {"lastStep": self.rows[-1]["_step"]} if self.rows else None
@@ -72,6 +75,8 @@ class Service:
         time.sleep(self.delay)
         if call.path.startswith("/files/"):
             return self.runs[call.path.split("/")[2]].metadata
+        if call.path.startswith("/exports/"):
+            return _part_of(self.runs[call.path.split("/")[2]].export, call.headers.get("range"))
         query, variables = call.fields.get("query", ""), call.fields.get("variables") or {}
         operation = next(iter(re.findall(r"query\s+(\w+)", query)), "Viewer")
         self.asked.append(operation)
@@ -109,10 +114,12 @@ class Service:
         if operation == "RunHistoryKeys":
             return {"historyKeys": run.keys()}
         if operation == "RunParquetHistory":
-            return {"parquetHistory": {"parquetUrls": [], "liveData": []}}
+            urls = [f"http://{host}/exports/{run.id}"] if run.export else []
+            live = [{"_step": row["_step"]} for row in run.rows[run.exported :] if run.export]
+            return {"parquetHistory": {"parquetUrls": urls, "liveData": live}}
         if operation == "HistoryPage":
             steps = range(variables["minStep"], variables["maxStep"])
-            rows = [row for row in run.rows if row["_step"] in steps]
+            rows = [row for row in run.rows[run.exported :] if row["_step"] in steps]
             every = -(-len(rows) // min(variables["pageSize"], self.most_rows)) or 1
             return {"history": [json.dumps(row) for row in rows[::every]]}
         if operation == "RunFiles":
@@ -122,3 +129,11 @@ class Service:
             page = {"hasNextPage": False, "endCursor": "1"}
             return {"fileCount": len(edges), "files": {"edges": edges, "pageInfo": page}}
         return run.node(query)
+
+
+def _part_of(data, wanted):
+    if wanted is None:
+        return Reply(data)
+    first, last = map(int, re.findall(r"\d+", wanted))
+    part = data[first : last + 1]
+    return Reply(part, 206, {"Content-Range": f"bytes {first}-{first + len(part) - 1}/{len(data)}"})

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,15 @@ def as_number(value: Any) -> float | None:
         except OverflowError:
             return math.inf if value > 0 else -math.inf
     return _NON_FINITE.get(value.lower()) if isinstance(value, str) else None
+
+
+def as_seconds(moment: Any) -> float | None:
+    """A tracker's ISO time as Unix seconds. Trackers keep UTC, though some do not say so."""
+    try:
+        parsed = datetime.fromisoformat(moment)
+    except (TypeError, ValueError):
+        return None
+    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
 
 
 def scalars(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:

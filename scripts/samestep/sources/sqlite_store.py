@@ -72,13 +72,14 @@ def columns(db: sqlite3.Connection, table: str) -> set[str]:
 
 def read_store(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
     """Call `work` with a connection, again if a writer got in its way."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline, tries = time.monotonic() + PATIENCE_SECONDS, 0
     while True:
+        tries += 1
         try:
             with _ONE_READER:
-                return _attempt(path.resolve(), work)
+                return _attempt(path.resolve(), work, in_place=tries == 1)
         except _ChangedError:
-            if time.monotonic() > deadline:
+            if tries > 2 and time.monotonic() > deadline:
                 raise _busy(path) from None
             time.sleep(0.05)
         except sqlite3.DatabaseError as error:
@@ -96,7 +97,7 @@ def read_store(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
             ) from error
 
 
-def _attempt(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
+def _attempt(path: Path, work: Callable[[sqlite3.Connection], T], in_place: bool) -> T:
     if _head(path, 20)[18:] != b"\2\2":
         try:
             return _query(path, "mode=ro", work)
@@ -105,7 +106,8 @@ def _attempt(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
                 raise
         return _query_copy(path, "-journal", work)
     before = _version(path)
-    if _side_header(path, "-wal"):
+    # A copy is over sooner than a read, so it fits between the turns of a busy writer.
+    if not in_place or _side_header(path, "-wal"):
         return _query_copy(path, "-wal", work)
     try:
         return _query(path, "immutable=1", work)
@@ -132,12 +134,13 @@ def _copy(path: Path, side: str, version: object) -> tempfile.TemporaryDirectory
     """A copy that SQLite may recover. It serves until the store changes, and is then deleted."""
     folder = tempfile.TemporaryDirectory(prefix="samestep-")
     try:
-        header = _side_header(path, side)
+        before, header = _version(path), _side_header(path, side)
         # The log is copied last, so it holds every page that reached the database meanwhile,
         # unless it was started afresh, which changes its header.
-        for suffix in ("", side):
+        for suffix in ("", side) if header else ("",):
             shutil.copyfile(_beside(path, suffix), Path(folder.name, f"store{suffix}"))
-        if not header or _side_header(path, side) != header:
+        whole = _side_header(path, side) == header if header else _version(path) == before
+        if not whole:
             raise _ChangedError
     except BaseException as error:
         folder.cleanup()
@@ -163,11 +166,11 @@ def _side_header(path: Path, side: str) -> bytes:
         return b""
 
 
-def _version(path: Path) -> tuple[int, int, int]:
+def _version(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.stat()
     except FileNotFoundError:
-        raise _ChangedError from None
+        return None
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 

@@ -5,7 +5,6 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from samestep.errors import SamestepError
 from samestep.files.documents import JsonLines
 from samestep.notices import Notice
 from samestep.sources.base import RawLog, Request, RunRef, Scan
-from samestep.sources.rows import RowCollector
+from samestep.sources.rows import RowCollector, as_seconds
 from samestep.sources.sqlite_store import columns, has_columns, read_store
 
 _SCHEMA = {"metrics": {"id", "timestamp", "run_name", "step", "metrics"}}
@@ -66,7 +65,7 @@ def _project_runs(database: Path, inbox: list[dict[str, Any]]) -> list[RunRef]:
             source="trackio",
             address=f"{store}::{run_id}",
             read=partial(_read, database.absolute(), run_id),
-            started=_seconds(_object(config).get("_Created") or timestamp),
+            started=as_seconds(_object(config).get("_Created") or timestamp),
             group=_object(config).get("_Group") or None,
             covers=(database, database.parent / "inbox") if inbox else (database,),
         )
@@ -127,7 +126,7 @@ def _read(database: Path, run_id: str, request: Request) -> RawLog:
     config = _object(stored.config)
     first = before["first"] if before else rows[0].timestamp
     latest = rows[-1].timestamp if rows else before["latest"]
-    started, updated = _seconds(config.get("_Created") or first), _seconds(latest)
+    started, updated = as_seconds(config.get("_Created") or first), as_seconds(latest)
     gpus = {match[1] for row in stored.system for key in _object(row) if (match := _GPU.match(key))}
     log = RawLog(
         collector.points(),
@@ -205,7 +204,7 @@ def _collect(rows: Iterable[_Row], collector: RowCollector) -> int:
             continue
         # Trackio puts `__` before the names that it keeps for itself, such as `step`.
         logged = {key.removeprefix("__"): value for key, value in metrics.items()}
-        collector.add(logged, row.step, _seconds(row.timestamp))
+        collector.add(logged, row.step, as_seconds(row.timestamp))
     return damaged
 
 
@@ -249,11 +248,3 @@ def _parsed(value: Any) -> dict[str, Any] | None:
 
 def _object(value: Any) -> dict[str, Any]:
     return _parsed(value) or {}
-
-
-def _seconds(timestamp: Any) -> float | None:
-    try:
-        moment = datetime.fromisoformat(timestamp)
-    except (TypeError, ValueError):
-        return None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

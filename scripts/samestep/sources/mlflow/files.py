@@ -80,7 +80,9 @@ def _is_run(folder: Path) -> bool:
             return True
     except OSError:
         return False
-    return not {"run_id", "run_uuid"}.isdisjoint(_meta(folder))
+    # People keep a meta.yaml with a run id of their own, too.
+    meta = _meta(folder)
+    return ("run_id" in meta or "run_uuid" in meta) and "lifecycle_stage" in meta
 
 
 def _listed(folder: Path) -> RunInfo:

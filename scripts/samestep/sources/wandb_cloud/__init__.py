@@ -5,9 +5,10 @@ import time
 from typing import Any
 
 from samestep.sources.base import RawLog, Request, RunRef
+from samestep.sources.rows import as_seconds
 from samestep.sources.wandb_cloud.client import Client, connect
 from samestep.sources.wandb_cloud.credentials import has_credentials
-from samestep.sources.wandb_cloud.run import read_run, seconds, status
+from samestep.sources.wandb_cloud.run import read_run, status
 
 __all__ = ["has_credentials", "list_runs", "open_run"]
 
@@ -47,6 +48,6 @@ def _ref(client: Client, run: Any, whole: bool) -> RunRef:
         address=f"wandb:{path}",
         read=read,
         status=status(run),
-        started=seconds(getattr(run, "created_at", None)),
+        started=as_seconds(getattr(run, "created_at", None)),
         group=getattr(run, "group", None) or None,
     )

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 
 from samestep.errors import SamestepError, UnavailableError
@@ -11,7 +10,7 @@ from samestep.model import Status
 from samestep.notices import Notice
 from samestep.progress import progress
 from samestep.sources.base import RawLog, Request
-from samestep.sources.rows import RowCollector, as_number
+from samestep.sources.rows import RowCollector, as_number, as_seconds
 from samestep.sources.wandb_cloud.client import Client
 from samestep.sources.wandb_files.facts import axis_of
 
@@ -45,15 +44,6 @@ def status(run: Any) -> Status:
     return _STATUSES.get(run.state, "unknown")
 
 
-def seconds(moment: Any) -> float | None:
-    """The server's times are UTC, and some do not say so."""
-    try:
-        parsed = datetime.fromisoformat(moment)
-    except (TypeError, ValueError):
-        return None
-    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
-
-
 def read_run(client: Client, run: Any, request: Request) -> RawLog:
     axes = _axes(run)
     keep = Request(lambda key: key in axes.values() or request.wants(key))
@@ -68,8 +58,9 @@ def read_run(client: Client, run: Any, request: Request) -> RawLog:
         axis_of={key: axis for key, axis in own_axes.items() if axis not in ("", key, "_step")},
         config=dict(run.config),
         status=status(run),
-        started=seconds(getattr(run, "created_at", None)),
-        updated=seconds(getattr(run, "heartbeat_at", None)) or as_number(summary.get("_timestamp")),
+        started=as_seconds(getattr(run, "created_at", None)),
+        updated=as_seconds(getattr(run, "heartbeat_at", None))
+        or as_number(summary.get("_timestamp")),
         runtime=as_number(summary.get("_runtime")),
         gpus=_gpus(run),
         warnings=scanned.warnings,

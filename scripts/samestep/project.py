@@ -72,8 +72,7 @@ def validator(name: str) -> Any:
     from jsonschema import Draft202012Validator
     from referencing import Registry, Resource
 
-    def read(file_name: str) -> Any:
-        return json.loads((SCHEMAS / file_name).read_text(encoding="utf-8"))
-
-    registry: Any = Registry(retrieve=lambda uri: Resource.from_contents(read(uri)))  # type: ignore[call-arg]
-    return Draft202012Validator(read(f"{name}.schema.json"), registry=registry)
+    schemas = {path.name: json.loads(path.read_bytes()) for path in SCHEMAS.glob("*.schema.json")}
+    resources = ((file, Resource.from_contents(schema)) for file, schema in schemas.items())
+    registry: Any = Registry().with_resources(resources)
+    return Draft202012Validator(schemas[f"{name}.schema.json"], registry=registry.crawl())

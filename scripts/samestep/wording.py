@@ -1,6 +1,7 @@
 """Numbers and lists as they appear in sentences and tables."""
 
 import math
+import time
 from collections.abc import Iterable
 
 
@@ -26,6 +27,12 @@ def position(axis: str, value: float) -> str:
     if axis == "time":
         return f"{shown} s of training"
     return f"{shown} {axis}" if axis in ("tokens", "samples") else f"{axis} {shown}"
+
+
+def moment(seconds: float | None) -> str:
+    """Unix seconds as a date and time in UTC, or nothing where they are not a date."""
+    known = seconds is not None and 0 < seconds < 1e11
+    return time.strftime("%Y-%m-%d %H:%M", time.gmtime(seconds)) if known else ""
 
 
 def count(amount: int, noun: str) -> str:

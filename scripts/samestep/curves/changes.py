@@ -1,7 +1,8 @@
 """How two configs differ: what was meant to, the seed, and everything else."""
 
+import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -96,7 +97,7 @@ def changes(run: Arm, baseline: Arm, vary: Sequence[str]) -> Changes:
         else item
         for item in items
     ]
-    warnings = [notice for item in items if (notice := _measurement(item, vary))]
+    warnings = [notice for item in items if (notice := measurement(item, vary))]
     if others := [item.key for item in items if item.kind == "unintended"]:
         advice = "" if vary else " Name those that the experiment is about with --vary."
         warnings.append(
@@ -114,6 +115,17 @@ def changes(run: Arm, baseline: Arm, vary: Sequence[str]) -> Changes:
         tuple(warnings),
         tuple(guesses),
     )
+
+
+def swept(keys: Iterable[str], vary: Sequence[str]) -> tuple[str, ...]:
+    """In a sweep every setting is varied on purpose, except those that change what is measured."""
+    return tuple(vary) or tuple(glob.escape(key) for key in keys if _measures(key) is None)
+
+
+def _measures(key: str) -> tuple[str, str] | None:
+    plain = configs.plain_key(key)
+    found = (item[:2] for item in _MEASUREMENT if re.search(rf"(?:^|\.)(?:{item[2]})$", plain))
+    return next(found, None)
 
 
 def _setting_of(key: str, *both: Any) -> object:
@@ -139,16 +151,15 @@ def _derived(keys: Sequence[str], run: Arm, baseline: Arm) -> list[str]:
     return steps if len(seen) == 1 and None not in seen else []
 
 
-def _measurement(change: Change, vary: Sequence[str]) -> Notice | None:
+def measurement(change: Change, vary: Sequence[str]) -> Notice | None:
+    """A warning, if the change is to what is measured rather than to how it was trained."""
+    found = _measures(change.key)
     # A setting that only one version of a framework has is no evidence of another measurement.
-    if change.run is None or change.baseline is None:
+    if found is None or change.run is None or change.baseline is None:
         return None
-    key = configs.plain_key(change.key)
-    for code, what, pattern in _MEASUREMENT:
-        if re.search(rf"(?:^|\.)(?:{pattern})$", key):
-            # Training on other data is a fair experiment, once the user says that it is one.
-            if code == "data-mismatch" and diff.matches(change.key, vary):
-                return None
-            values = f"{str(change.run)[-60:]} against {str(change.baseline)[-60:]}"
-            return Notice(code, f"The runs differ in {what} ({change.key}: {values}).")
-    return None
+    code, what = found
+    # Training on other data is a fair experiment, once the user says that it is one.
+    if code == "data-mismatch" and diff.matches(change.key, vary):
+        return None
+    values = f"{str(change.run)[-60:]} against {str(change.baseline)[-60:]}"
+    return Notice(code, f"The runs differ in {what} ({change.key}: {values}).")

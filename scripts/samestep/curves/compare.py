@@ -33,8 +33,8 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
 
     lines, reading_warnings = read_lines(arms, axis, at, mode, options)
     deciding = deciding_lines(lines, options)
-    proxies = (line for line in lines if line.row.role == "proxy" and line.row.delta is not None)
-    lead = deciding[0] if deciding else next(proxies, None)
+    proxies = [line for line in lines if line.row.role == "proxy" and None not in line.metric.keys]
+    lead = next((line for line in (*deciding, *proxies) if line.row.delta is not None), None)
 
     config = changes(*arms, options.vary)
     phases, unfair = schedule.check(arms, axis, at)
@@ -47,6 +47,13 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
         *fairness.survivor_bias(rolls, lead.row if lead else None),
         *(notice for arm in arms for notice in seeds.doubts(arm)),
         *config.warnings,
+        *(
+            item
+            for arm in arms
+            for seed in arm.runs
+            for item in seed.warnings
+            if item.code == "incomplete"
+        ),
     ]
 
     view = (
@@ -94,6 +101,9 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
         suite=suite_of(deciding),
         config=config.items,
         verdict=judge(case),
+        panels=tuple(
+            (line.row, line.strands) for line in (*deciding[:1], *proxies[:1]) or lines[:1]
+        ),
         warnings=distinct(warnings),
         guesses=tuple(dict.fromkeys(guesses)),
     )

@@ -39,6 +39,15 @@ def jitter(run: Curve, baseline: Curve, end: float) -> Jitter | None:
     return Jitter(float(gap.mean()), math.sqrt(residuals @ residuals / (points - 2)), points)
 
 
+def own_jitter(curve: Curve) -> float | None:
+    """The standard deviation of one curve's last points about a straight line."""
+    points = min(_JITTER_POINTS, max(FEWEST_POINTS, len(curve) // 3))
+    if len(curve) < FEWEST_POINTS or not np.abs(curve.values[-points:]).max() < 1e100:
+        return None
+    _, residuals = _line(curve.positions[-points:], curve.values[-points:])
+    return math.sqrt(residuals @ residuals / (points - 2))
+
+
 def _line(x: Floats, y: Floats) -> tuple[float, Floats]:
     """The slope of the least-squares line, and what it leaves."""
     x, y = x - x.mean(), y - y.mean()
@@ -106,7 +115,8 @@ def _t95(df: float) -> float:
         (5 * z**5 + 16 * z**3 + 3 * z) / 96,
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
     )
-    return z + sum(term / df**power for power, term in enumerate(terms, 1))
+    # The series falls 1% short at two degrees of freedom, the fewest that are used.
+    return 0.6 / df**4 + z + sum(term / df**power for power, term in enumerate(terms, 1))
 
 
 def first_reached(curve: Curve, value: float, higher_is_better: bool) -> float | None:

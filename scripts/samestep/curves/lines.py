@@ -7,7 +7,7 @@ from samestep.curves import rows, suite, units
 from samestep.curves.options import Options
 from samestep.curves.pairing import Metric, pair_metrics
 from samestep.curves.result import Mode, Row, Suite
-from samestep.curves.rows import Strand
+from samestep.curves.strand import Strand
 from samestep.errors import SamestepError
 from samestep.model import Arm, Axis
 from samestep.notices import Notice

@@ -93,7 +93,7 @@ class Meaning:
 
     @property
     def is_loss(self) -> bool:
-        return self.role == "proxy" and bool(_LOSS.search(self.measure))
+        return self.role != "context" and bool(_LOSS.search(self.measure))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -9,7 +9,7 @@ from samestep.curves import budget, dynamics, schedule
 from samestep.curves.align import Curve, Point
 from samestep.curves.projection import Projection, project
 from samestep.curves.result import History, Lag, Mark, Outlook, Row
-from samestep.curves.rows import Strand
+from samestep.curves.strand import Strand
 from samestep.model import Axis, Run
 
 _TAIL = 5

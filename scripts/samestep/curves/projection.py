@@ -58,6 +58,7 @@ def project(
         return Projection(
             refusal="on the last quarter of the curve, fits do no better than assuming no change"
         )
+    passed = [(family, error) for family, error in passed if error <= 3 * min(errors)]
     end = min(HORIZON * curve.last, limit, goal.last)
     if end <= curve.last:
         return Projection(refusal="the baseline's log or the run's budget ends here")

@@ -1,6 +1,6 @@
 """What a comparison found. Renderers show these and compute nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,6 +12,7 @@ from samestep.curves.metric_names import Role
 from samestep.curves.projection import Projection
 from samestep.curves.schedule import Phase
 from samestep.curves.seeds import Covers
+from samestep.curves.strand import Strand
 from samestep.model import Axis
 from samestep.notices import Guess, Notice, Verdict
 from samestep.stats import Estimate
@@ -179,6 +180,8 @@ class Comparison:
     suite: Suite | None
     config: tuple[Change, ...]
     verdict: Verdict
+    # The curves of the leading target and the leading proxy, for a plot.
+    panels: tuple[tuple[Row, Sequence[Strand]], ...] = field(repr=False)
     warnings: tuple[Notice, ...]
     guesses: tuple[Guess, ...]
 

@@ -2,61 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
-from samestep.curves import budget, seeds, suite
-from samestep.curves.align import Curve, Point, mean_curve, meeting_point, on_one_grid, window_start
+from samestep.curves import seeds, suite
+from samestep.curves.align import Curve, Point, meeting_point, on_one_grid, window_start
 from samestep.curves.pairing import Metric
 from samestep.curves.result import Cell, Mode, Row, Seed
-from samestep.model import AXES, Arm, Axis, Run
+from samestep.curves.strand import Strand
 
 # Values that are only "nearest" are subtracted if they lie this close, as steps 999 and 1000 do.
 _CLOSE = 0.01
 # Five significant digits, as frameworks print them.
 _ROUNDING = 5.1e-5
 _METHODS = ("exact", "interpolated", "nearest")
-
-
-@dataclass(frozen=True, eq=False)
-class Strand:
-    """One arm's curves of one metric: one for each seed that logged it."""
-
-    arm: Arm
-    key: str | None
-    axis: Axis
-    runs: tuple[Run, ...]
-    curves: tuple[Curve, ...]
-    scale: float = 1
-
-    @classmethod
-    def of(cls, arm: Arm, key: str | None, axis: Axis) -> "Strand":
-        found = [(run, Curve.of(run.metrics.get(key or ""), axis)) for run in arm.runs]
-        logged = [(run, curve) for run, curve in found if curve is not None]
-        return cls(
-            arm, key, axis, tuple(run for run, _ in logged), tuple(curve for _, curve in logged)
-        )
-
-    def scaled(self, factor: float) -> "Strand":
-        return replace(
-            self, curves=tuple(curve.scaled(factor) for curve in self.curves), scale=factor
-        )
-
-    def places(self, position: float) -> dict[Axis, float]:
-        """A position on every axis that the metric has."""
-        series = self.runs[0].metrics[self.key or ""]
-        found = {axis: budget.translate_in(series, position, self.axis, axis) for axis in AXES}
-        return {axis: place for axis, place in found.items() if place is not None}
-
-    @cached_property
-    def mean(self) -> Curve | None:
-        return mean_curve(self.curves) if self.curves else None
-
-    @cached_property
-    def tasks(self) -> list[str | None]:
-        return [seeds.task_of(run) for run in self.runs] if len(self.runs) > 1 else [None]
 
 
 def aligned_cells(

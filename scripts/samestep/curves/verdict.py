@@ -58,6 +58,10 @@ _CONFOUNDERS = {
         "a group holds copies of one run",
         "Remove the copies, and check that the seed takes effect.",
     ),
+    "incomplete": (
+        "part of a history is missing",
+        "Read the run again once the tracker has all of it.",
+    ),
     "survivor-bias": (
         "the arm that leads lost more of its seeds, and only survivors are averaged",
         "Find out why those seeds failed (samestep diagnose), and run them again.",

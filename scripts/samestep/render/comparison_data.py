@@ -37,8 +37,8 @@ def _row(row: Row) -> dict[str, Any]:
         "role": row.role,
         "higher_is_better": row.higher_is_better,
         "position": whole(row.position),
-        "run": _cell(row.run),
-        "baseline": _cell(row.baseline),
+        "run": cell_json(row.run),
+        "baseline": cell_json(row.baseline),
         "delta": row.delta,
         "interval": row.interval,
         "p_value": row.estimate.p_value if row.estimate else None,
@@ -46,7 +46,7 @@ def _row(row: Row) -> dict[str, Any]:
     }
 
 
-def _cell(cell: Cell) -> dict[str, Any]:
+def cell_json(cell: Cell) -> dict[str, Any]:
     return {**plain(cell), "position": whole(cell.position), "n": len(values_of(cell))}
 
 
@@ -60,7 +60,7 @@ def comparison_receipt(result: Comparison, typed: tuple[str, str], shown: str) -
     gaps, readings, figures = [], [], []
     for row in result.rows:
         read = [
-            Reading(subject, cell.key or row.metric, cell.value, _places(cell.at))
+            Reading(subject, cell.key or row.metric, cell.value, places(cell.at))
             for subject, cell in ((run, row.run), (baseline, row.baseline))
             if cell.value is not None
         ]
@@ -80,12 +80,12 @@ def comparison_receipt(result: Comparison, typed: tuple[str, str], shown: str) -
 
 def _readings(subject: Subject, history: History) -> list[Reading]:
     def read(mark: Mark, kind: Literal["point", "last", "best"]) -> Reading:
-        return Reading(subject, history.metric, mark.value, _places(mark.at), kind)
+        return Reading(subject, history.metric, mark.value, places(mark.at), kind)
 
     points = [read(mark, "point") for mark in (*history.tail_at_position, *history.tail[:-1])]
     best = [read(history.best, "best")] if history.best else []
     return [*points, read(history.tail[-1], "last"), *best]
 
 
-def _places(at: Mapping[Axis, float]) -> dict[str, float]:
+def places(at: Mapping[Axis, float]) -> dict[str, float]:
     return {str(axis): place for axis, place in at.items()}

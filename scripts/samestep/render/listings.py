@@ -1,6 +1,5 @@
 """The output of `runs` and `fetch`."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from samestep.curves.metric_names import meanings, prominence
 from samestep.model import Floats, Run, Series
 from samestep.render.markdown import Section, guess_section, inert, page, table, warning_section
 from samestep.sources.inventory import Inventory
-from samestep.wording import count, number, position
+from samestep.wording import count, moment, number, position
 
 
 def inventory_json(found: Inventory) -> dict[str, Any]:
@@ -23,7 +22,7 @@ def inventory_markdown(found: Inventory) -> str:
     trackers = [f"- {item.name}: {inert('; '.join(item.evidence))}" for item in found.trackers]
     newest_first = sorted(found.runs, key=lambda ref: -(ref.started or 0))
     rows = [
-        [inert(ref.name), ref.source, ref.status, _day(ref.started), inert(ref.address)]
+        [inert(ref.name), ref.source, ref.status, moment(ref.started), inert(ref.address)]
         for ref in newest_first
     ]
     lines = table(["Name", "Source", "Status", "Started (UTC)", "RUN argument"], rows)
@@ -33,12 +32,6 @@ def inventory_markdown(found: Inventory) -> str:
             Section(count(len(rows), "run"), lines if rows else [], spare=3, keep=5),
             warning_section(found.warnings),
         ]
-    )
-
-
-def _day(moment: float | None) -> str:
-    return (
-        time.strftime("%Y-%m-%d %H:%M", time.gmtime(moment)) if moment and 0 < moment < 1e11 else ""
     )
 
 

@@ -14,7 +14,7 @@ from samestep.progress import progress
 from samestep.project import Project, load_project
 from samestep.sources.base import Request, RunRef
 from samestep.sources.detect import Survey
-from samestep.sources.kinship import are_seeds, fullest_of_one_training
+from samestep.sources.kinship import are_seeds, fullest_of_one_training, recipes
 from samestep.sources.locate import ambiguous, is_glob, locate
 from samestep.sources.reading import read_run
 
@@ -38,7 +38,10 @@ def load_arms(specs: Sequence[Spec], project: Project | None = None) -> list[Arm
     """For each argument a run, or a group of seeds. Different runs get different names."""
     project = project or load_project()
     survey = Survey(project)
-    arms = [_arm(os.fspath(spec), survey) for spec in specs]
+    return _distinct_arms([_arm(os.fspath(spec), survey) for spec in specs])
+
+
+def _distinct_arms(arms: Sequence[Arm]) -> list[Arm]:
     names = _distinct_names([(arm.name, arm.address) for arm in arms])
     return [
         Arm.of(_called(arm.runs[0], name)) if len(arm.runs) == 1 else replace(arm, name=name)
@@ -75,23 +78,27 @@ def _group_name(spec: str) -> str:
 
 
 def _closest(spec: str, refs: list[RunRef]) -> list[RunRef]:
-    """A folder that is a run means that run, whatever lies below it, and names an only child."""
+    """A folder that is a run means that run, whatever else lies below it."""
     itself = [ref for ref in refs if Path(ref.address) == Path(spec) and ref.source != "scores"]
-    if (
-        not itself
-        and len(refs) == 1
-        and Path(spec).is_dir()
-        and _SERIAL_NAME.fullmatch(refs[0].name)
-    ):
+    return itself or _named_after(spec, refs)
+
+
+def _named_after(spec: str, refs: list[RunRef]) -> list[RunRef]:
+    """A folder's only run takes the folder's name, if its own is a mere serial number."""
+    if len(refs) == 1 and _SERIAL_NAME.fullmatch(refs[0].name) and Path(spec).is_dir():
         return [replace(refs[0], name=Path(spec).resolve().name)]
-    return itself or refs
+    return refs
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """Many runs. One that could not be read does not stop the rest, and is in `warnings`."""
+    """Many runs, and the same runs with seeds of one recipe put together.
+
+    A run that could not be read does not stop the rest, and is in `warnings`.
+    """
 
     runs: list[Run]
+    arms: list[Arm]
     warnings: list[Notice]
 
 
@@ -102,13 +109,18 @@ def load_runs(
     project = project or load_project()
     survey = Survey(project)
     refs: dict[str, RunRef] = {}
+    globs: dict[str, str] = {}
     runs, warnings = [], []
     for spec in specs:
         text, training = training_in(os.fspath(spec))
         if training is not None:
             runs.append(load_run(spec, project, request))
         else:
-            refs |= {os.path.realpath(ref.address): ref for ref in locate(text, project, survey)}
+            found = _named_after(text, locate(text, project, survey))
+            refs |= {os.path.realpath(ref.address): ref for ref in found}
+            # One glob is a whole sweep. Of several, each is a group.
+            if is_glob(text) and len(specs) > 1:
+                globs |= {ref.address: _group_name(text) for ref in found}
     for ref, item in zip(
         refs.values(), _read_all(list(refs.values()), project, request), strict=True
     ):
@@ -116,7 +128,8 @@ def load_runs(
             runs.append(_usable(item))
         else:
             warnings.append(Notice("unreadable", f"{ref.name} is left out. {item}"))
-    return Loaded(_renamed(runs), warnings)
+    runs = _renamed(runs)
+    return Loaded(runs, _distinct_arms(recipes(runs, globs)), warnings)
 
 
 def _read_all(

@@ -4,7 +4,6 @@ import difflib
 import glob
 import os
 import re
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -17,7 +16,7 @@ from samestep.sources import hosted
 from samestep.sources.base import RawLog, Request, RunRef
 from samestep.sources.detect import Survey, mlflow_server
 from samestep.sources.walk import runs_under
-from samestep.wording import count, listing
+from samestep.wording import listing, moment
 
 
 def locate(spec: str, project: Project, survey: Survey | None = None) -> list[RunRef]:
@@ -147,12 +146,11 @@ def _in_mlflow(run_id: str, survey: Survey) -> list[RunRef]:
 
 
 def _in_bucket(url: str, project: Project) -> list[RunRef]:
-    from samestep.sources.object_store import mirror
+    from samestep.sources.object_store import address_of, mirror
 
     local = mirror(url)
     return [
-        replace(ref, address=ref.address.replace(str(local), url.rstrip("/"), 1))
-        for ref in runs_under(local, project)
+        replace(ref, address=address_of(ref.address, url)) for ref in runs_under(local, project)
     ]
 
 
@@ -239,19 +237,19 @@ def _refuse(name: str, refs: Sequence[RunRef], where: str) -> list[RunRef]:
 
 
 def one_of(spec: str, refs: Sequence[RunRef]) -> RunRef:
-    """The only run, or an error that lists them all."""
-    if len(refs) == 1:
-        return refs[0]
+    if len(refs) > 1:
+        raise ambiguous(spec, refs)
+    return refs[0]
+
+
+def ambiguous(spec: str, refs: Sequence[RunRef]) -> SamestepError:
     lines = [
-        f"{spec} fits {count(len(refs), 'run')}. Pass one of these, or a quoted glob for seeds:"
+        f"{spec} fits {len(refs)} runs. Pass one of these, a quoted glob if they are seeds, or A+B "
+        "if they are pieces of one job:"
     ]
     for ref in refs[:20]:
-        day = (
-            time.strftime(", started %Y-%m-%d %H:%M", time.gmtime(ref.started))
-            if ref.started
-            else ""
-        )
-        lines.append(f"{ref.address}  ({ref.name}, id {ref.id}{day})")
+        started = f", started {moment(ref.started)}" if ref.started else ""
+        lines.append(f"{ref.address}  ({ref.name}, id {ref.id}{started})")
     if len(refs) > 20:
         lines.append(f"and {len(refs) - 20} more, which `samestep runs` lists.")
-    raise SamestepError("\n".join(lines), "ambiguous-run")
+    return SamestepError("\n".join(lines), "ambiguous-run")

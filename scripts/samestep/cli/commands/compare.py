@@ -1,9 +1,11 @@
 """`samestep compare`."""
 
+from pathlib import Path
+
 import click
 
 from samestep.cli.comparing import comparison_options
-from samestep.cli.output import emit, json_option
+from samestep.cli.output import emit, json_option, save
 from samestep.curves.compare import compare
 from samestep.curves.options import Options
 from samestep.curves.pairing import check_named
@@ -19,14 +21,24 @@ from samestep.sources.locate import from_project
 @click.argument("run")
 @click.argument("baseline", required=False)
 @comparison_options
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also draw the curves, as PNG, SVG or PDF.",
+)
 @json_option
-def command(run: str, baseline: str | None, options: Options, as_json: bool) -> None:
+def command(
+    run: str, baseline: str | None, options: Options, plot: Path | None, as_json: bool
+) -> None:
     """Compare RUN with BASELINE at the same point of training.
 
     Each is a folder or file, STORE::NAME, a run's name, wandb:ENTITY/PROJECT/ID, mlflow:ID, A+B
     for a requeued job, or a quoted glob for a group of seeds. BASELINE may be left to
     samestep.yaml.
     """
+    if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.BadParameter("the name must end in .png, .svg or .pdf.", param_hint="--plot")
     project = load_project()
     if baseline is None:
         if "baseline" not in project.settings:
@@ -37,6 +49,10 @@ def command(run: str, baseline: str | None, options: Options, as_json: bool) -> 
     arms = load_arms([run, baseline], project)
     check_named(arms, options)
     result = compare(arms[0], arms[1], options.with_settings(project.settings))
+    if plot is not None:
+        from samestep.render.curve_plots import comparison_picture
+
+        save(plot, comparison_picture(result, plot.suffix.lower()[1:]))
     text = comparison_markdown(result)
     if receipts.wanted():
         receipts.leave(comparison_receipt(result, (run, baseline), text))

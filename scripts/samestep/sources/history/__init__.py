@@ -51,7 +51,8 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
     if not raw.has_rows or raw.axis_of:
         tracks = placing.find_own_counters(tracks, remarks)
     sessions = list(raw.sessions)
-    if (clock := tracks.get(keys.get("time", ""))) is not None:
+    if "time" in keys:
+        clock = tracks[keys["time"]]
         sessions += list(clock.order[falls(clock.value)])
         tracks[keys["time"]] = measures.elapsed(clock)
     stopwatch = _stopwatch(tracks, raw)

@@ -144,8 +144,8 @@ def _through(steps: Floats, epochs: Floats) -> Callable[[Floats], Floats]:
 
 def _within(starts: Floats, ends: Floats, done: Floats) -> Callable[[Floats], Floats]:
     """Epochs for a log with several rows an epoch. The last epoch may not be complete."""
-    for offset in (0, 1):  # Lightning counts steps from 0.
-        for edges, whole in ((ends[:-1], done[:-1]), (starts[1:], done[1:] - 1)):
+    for edges, whole in ((ends[:-1], done[:-1]), (starts[1:], done[1:] - 1)):
+        for offset in (0, 1):  # Lightning counts steps from 0.
             length = (edges[-1] + offset) / max(whole[-1], 1)
             exact = length % 1 == 0 and (edges + offset == length * whole).all()
             if exact and length and (len(edges) > 1 or ends[-1] + offset <= length * done[-1]):

@@ -14,7 +14,7 @@ _DATE = 1e9
 
 def elapsed(track: Track) -> Track:
     """A logged time as seconds since the start, added up where a resume set it back to zero."""
-    seconds = fill_forward(track.value)
+    seconds = fill_forward(np.where(np.isfinite(track.value), track.value, np.nan))
     if seconds[0] > _DATE:
         seconds = (seconds - seconds[0]) / (1000 if seconds[0] > 100 * _DATE else 1)
     resets = falls(seconds)

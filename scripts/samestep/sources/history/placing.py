@@ -35,6 +35,7 @@ def _keys_by_name(raw: RawLog, remarks: Remarks) -> dict[Axis, str]:
         found = [
             key for key in axis_candidates(raw.points, axis) if _advances(raw.points[key], axis)
         ]
+        found = [key for key in found if not _repeats_the_clock(key, raw)]
         if axis == "step":
             found = _step_candidates(raw, found)
         if found:
@@ -42,6 +43,11 @@ def _keys_by_name(raw: RawLog, remarks: Remarks) -> dict[Axis, str]:
         if axis == "step" and len(found) > 1:
             remarks.guess("Step key", found[0], f"step_key: {found[1]}")
     return keys
+
+
+def _repeats_the_clock(key: str, raw: RawLog) -> bool:
+    """W&B's `_runtime` says only what each point's own timestamp does."""
+    return key == "_runtime" and raw.points[key].wall is not None
 
 
 def _step_candidates(raw: RawLog, named: list[str]) -> list[str]:
@@ -72,15 +78,17 @@ def _advances(points: Points, axis: Axis) -> bool:
 def place(raw: RawLog, keys: dict[Axis, str], remarks: Remarks) -> dict[str, Track]:
     """A track for every key but the step's own."""
     counts_calls = raw.step_may_count_calls and _counts_calls(raw)
-    epochs = raw.points.get(keys.get("epoch", ""))
+    epochs = raw.points[keys["epoch"]] if "epoch" in keys else None
     helpers = {keys.get("step"), *(key for key in raw.axis_of.values() if axis_named(key) is None)}
+    helpers |= {key for key in raw.points if _repeats_the_clock(key, raw)}
     tracks = {}
     for key, points in raw.points.items():
         if key in helpers or not len(points.value):
             continue
         label = None if epochs is None else _meet(points, epochs, raw.has_rows)
-        own = raw.axis_of.get(key, "")
-        named = own if own in raw.points and axis_named(own) in (None, "step") else keys.get("step")
+        own = raw.axis_of.get(key)
+        is_step = own is not None and own in raw.points and axis_named(own) in (None, "step")
+        named = own if is_step else keys.get("step")
         counts: StepCounts = "steps"
         if named is not None:
             step = _meet(points, raw.points[named], raw.has_rows)

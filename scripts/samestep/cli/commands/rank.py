@@ -1,0 +1,32 @@
+"""`samestep rank`."""
+
+import click
+
+from samestep.cli.comparing import comparison_options
+from samestep.cli.output import emit, json_option
+from samestep.cli.sweeps import load_field, price_option, runs_argument
+from samestep.curves.options import Options
+from samestep.curves.sweep.ranking import rank
+from samestep.gate import receipts
+from samestep.render.ranking import ranking_json, ranking_markdown, ranking_receipt
+
+
+@click.command("rank")
+@runs_argument
+@comparison_options
+@price_option
+@json_option
+def command(runs: tuple[str, ...], options: Options, price: float | None, as_json: bool) -> None:
+    """Rank runs at one common point of training.
+
+    A folder, store or project means all its runs. Runs that differ only in seed are one entry.
+    """
+    ranking = rank(load_field(runs, options), price)
+    if receipts.wanted():
+        receipts.leave(ranking_receipt("rank", ranking, ranking_markdown(ranking)))
+    emit(
+        as_json,
+        lambda: ranking_json(ranking),
+        lambda: ranking_markdown(ranking),
+        ranking.field.warnings,
+    )

@@ -1,0 +1,1 @@
+"""Many runs at one position: a ranking, an ablation, and a report on both."""

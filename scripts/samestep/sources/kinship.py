@@ -1,0 +1,102 @@
+"""What the several runs under one name are to each other: seeds, or logs of one training."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from samestep.configs.diff import differ_only_in_seed, is_seed, variables
+from samestep.model import Arm, Run
+
+_SEED_IN_NAME = re.compile(r"[-_ .]*(?:seed[-_= ]?|(?<![^-_ ./])s)\d+(?![^\W_])", re.IGNORECASE)
+# A console log keeps about three digits.
+_PRINTED = 5e-3
+
+
+def are_seeds(runs: Sequence[Run]) -> bool:
+    """Whether the runs differ only in seed: by their configs, or else by their names."""
+    if any(run.config for run in runs):
+        return differ_only_in_seed([run.config for run in runs])
+    named_so = all(_SEED_IN_NAME.search(run.address) for run in runs)
+    return named_so and len({without_seed(run.address) for run in runs}) == 1
+
+
+def recipes(runs: Sequence[Run], globs: Mapping[str, str]) -> list[Arm]:
+    """The runs, with those that differ only in seed as one arm. `globs` has groups by address."""
+    alike: dict[object, list[Run]] = {}
+    for run in runs:
+        settings = variables(run.config)
+        recipe = frozenset(
+            item for item in settings.items() if not is_seed(item[0]) and item[1] is not None
+        )
+        # A config may leave out what was varied, so names that tell recipes apart count too.
+        told = globs.get(run.address) or run.group or _stem(run)
+        seeded = bool(recipe) and any(map(is_seed, settings))
+        alike.setdefault((recipe, told or seeded or id(run)), []).append(run)
+    arms = []
+    for members in alike.values():
+        seeds = {
+            tuple(
+                value
+                for key, value in run.config.items()
+                if is_seed(key) and not isinstance(value, list | dict)
+            )
+            for run in members
+        }
+        told_so = members[0].address in globs or members[0].group or _stem(members[0])
+        if len(members) > 1 and (told_so or len(seeds) == len(members)):
+            name = globs.get(members[0].address) or members[0].group or _shared_name(members)
+            arms.append(Arm(name, tuple(members), members[0].address))
+        else:
+            arms += map(Arm.of, members)
+    return arms
+
+
+def _stem(run: Run) -> str | None:
+    """What is left of a run's path or name without its seed, if it has one there."""
+    where = (
+        run.name
+        if "::" in run.address or run.source in ("wandb", "mlflow")
+        else run.address or run.name
+    )
+    return without_seed(where) or "seeds" if _SEED_IN_NAME.search(where) else None
+
+
+def _shared_name(seeds: Sequence[Run]) -> str:
+    if stem := _stem(seeds[0]):
+        return (
+            without_seed(seeds[0].name).strip("/") or PurePath(stem.partition("/.")[0]).name or stem
+        )
+    return f"{seeds[0].name} and {len(seeds) - 1} more"
+
+
+def without_seed(name: str) -> str:
+    """`wide-seed3` as `wide`."""
+    return _SEED_IN_NAME.sub("", name).strip("-_ .")
+
+
+def fullest_of_one_training(runs: Sequence[Run]) -> Run | None:
+    """If all are one training in different formats, the log that holds the most of it."""
+    fullest = max(
+        runs, key=lambda run: (run.source != "console", sum(map(len, run.metrics.values())))
+    )
+    in_different_formats = len({run.source for run in runs}) == len(runs)
+    return (
+        fullest
+        if in_different_formats and all(_share_a_loss(run, fullest) for run in runs)
+        else None
+    )
+
+
+def _share_a_loss(first: Run, second: Run) -> bool:
+    ours, theirs = (
+        [series.value for key, series in run.metrics.items() if "loss" in key.lower()]
+        for run in (first, second)
+    )
+    return any(
+        np.allclose(one[:size], other[:size], rtol=_PRINTED, atol=0)
+        for one in ours
+        for other in theirs
+        if (size := min(len(one), len(other))) > 2 and np.ptp(one[:size]) > 0.05 * abs(one[0])
+    )

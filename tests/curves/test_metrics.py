@@ -1,0 +1,133 @@
+"""Pairing metrics across spellings, their roles and their units."""
+
+import pytest
+
+from samestep.curves.compare import compare
+from samestep.curves.metric_names import meanings
+from samestep.curves.options import Options
+from support.logs import codes
+from support.runs import run
+
+
+@pytest.mark.parametrize(
+    ("keys", "role", "higher"),
+    [
+        (
+            "val/acc eval_accuracy test_acc1 metrics/mAP50-95(B) sem_seg/mIoU eval/mean_reward AP",
+            "target",
+            True,
+        ),
+        (
+            "eval_f1-score.Power hella val/rougeL eval/hellaswag/acc_norm val_dice_coef",
+            "target",
+            True,
+        ),
+        ("eval_wer val/top1_error test/rmse fid val_mae", "target", False),
+        (
+            "loss train/loss val_loss eval/perplexity trl tel rank_loss loss_size val/bpb",
+            "proxy",
+            False,
+        ),
+        ("train/acc val/knn_top1 rollout/ep_rew_mean", "proxy", True),
+        (
+            "lr train/learning_rate lr/pg0 grad_norm eval_runtime tokens_per_sec loss_scale",
+            "context",
+            None,
+        ),
+        (
+            "eval/mean_ep_length val/acc_stderr eval_samples_per_second n_parameters",
+            "context",
+            None,
+        ),
+        ("val/wobble", "target", None),
+    ],
+)
+def test_a_name_gives_a_role_and_a_direction(keys, role, higher):
+    for key in keys.split():
+        found = meanings([key])[key]
+        assert (key, found.role, found.higher_is_better) == (key, role, higher)
+
+
+def test_a_bare_accuracy_beside_a_validated_one_is_on_training_data():
+    assert meanings(["accuracy", "val_accuracy"])["accuracy"].role == "proxy"
+
+
+def compared(first, second, options=None):
+    return compare(run("a", first), run("b", second), options)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("val/acc", "eval_accuracy"),
+        ("eval_top1", "validation/epoch_accuracy"),
+        ("loss", "train/loss"),
+        ("val_ppl", "eval/perplexity"),
+        ("metrics/mAP_0.5:0.95", "metrics/mAP50-95(B)"),
+        ("lr", "train/learning_rate"),
+    ],
+)
+def test_spellings_of_one_metric_pair(ours, theirs):
+    (row,) = compared({ours: [0.5]}, {theirs: [0.25]}).rows
+    assert (row.metric, row.baseline.key, row.delta) == (ours, theirs, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("val/acc", "test/acc"),
+        ("val/acc", "train/acc"),
+        ("val/top1", "val/top5"),
+        ("val/macro_f1", "val/micro_f1"),
+        ("metrics/mAP50(B)", "metrics/mAP50-95(B)"),
+        ("metrics/mAP50(B)", "metrics/mAP50(M)"),
+        ("val/loss", "val/perplexity"),
+    ],
+)
+def test_different_metrics_stay_apart_until_the_user_pairs_them(ours, theirs):
+    assert [row.delta for row in compared({ours: [0.5]}, {theirs: [0.25]}).rows] == [None, None]
+    assert (
+        compared({ours: [0.5]}, {theirs: [0.25]}, Options(pairs={ours: theirs})).rows[0].delta
+        == 0.25
+    )
+
+
+def test_two_candidates_for_one_metric_are_not_guessed_between():
+    result = compared({"val/acc": [0.5]}, {"eval_accuracy": [0.4], "valid/top1": [0.3]})
+    assert [row.delta for row in result.rows] == [None] * 3
+
+
+def test_roles_and_directions_can_be_overridden():
+    metrics = {"val/loss": [1], "val/acc": [0.5], "wobble": [3]}
+    options = Options(target=("val/loss",), proxy=("val/a*",)).with_settings(
+        {"lower": "wobble", "proxy": "val/loss"}
+    )
+    result = compared(metrics, metrics, options)
+    assert [result.row(key).role for key in metrics] == ["target", "proxy", "context"]
+    assert result.row("wobble").higher_is_better is False
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "delta"),
+    [([0.4, 0.75], [41, 76], -0.01), ([41, 76], [0.4, 0.75], 1)],
+)
+def test_a_percentage_is_brought_to_the_first_runs_units(ours, theirs, delta):
+    result = compared({"val/acc": ours}, {"eval_top1": theirs})
+    assert result.rows[0].delta == pytest.approx(delta) and "unit-mismatch" in codes(result)
+
+
+def test_a_run_that_is_still_under_one_percent_is_not_converted():
+    result = compared({"val/acc": [0.2, 0.8]}, {"val/acc": [0.3, 1.5, 40, 76]})
+    assert result.rows[0].delta == pytest.approx(-0.7) and "unit-mismatch" not in codes(result)
+
+
+def test_a_run_stuck_at_chance_gets_no_delta_until_its_units_are_known():
+    stuck, healthy = {"val/acc": [0.5] * 4}, {"val/acc": [30, 40, 50, 60]}
+    assert compared(stuck, healthy).rows[0].delta is None
+    assert compared(stuck, healthy, Options(units="same")).rows[0].delta == -59.5
+    assert compared({**stuck, "val/top5": [2.5] * 4}, healthy).rows[0].delta == -59.5
+
+
+def test_a_loss_is_never_taken_for_a_percentage_but_another_scale_is_named():
+    result = compared({"loss": [0.9, 0.5]}, {"loss": [57.6, 32]})
+    assert result.rows[0].delta == -31.5 and "scale-mismatch" in codes(result)

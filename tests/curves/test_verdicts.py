@@ -1,0 +1,199 @@
+"""Noise, and when a winner is named."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from samestep.curves import suite
+from samestep.curves.compare import compare
+from samestep.curves.options import Options
+from samestep.model import Arm
+from support.logs import codes
+from support.runs import group, rising, run, series
+
+HIGH, LOW = [0.90, 0.91, 0.92], [0.80, 0.82, 0.81]
+
+
+def test_seeds_give_a_welch_interval_and_a_winner():
+    result = compare(group("a", HIGH), group("b", LOW))
+    expected = stats.ttest_ind(HIGH, LOW, equal_var=False).confidence_interval()
+    assert result.rows[0].interval == pytest.approx(tuple(expected))
+    assert (result.verdict.winner, result.verdict.covers) == ("a", "seeds")
+    assert compare(group("b", LOW), group("a", HIGH)).verdict.winner == "a"
+
+
+def test_lower_wins_where_lower_is_better():
+    assert (
+        compare(group("a", HIGH, key="val/wer"), group("b", LOW, key="val/wer")).verdict.winner
+        == "b"
+    )
+
+
+def test_a_gap_within_noise_says_how_many_seeds_would_settle_it():
+    result = compare(group("a", [0.80, 0.81, 0.82]), group("b", [0.79, 0.80, 0.81]))
+    # An effect of one standard deviation needs 17 a side for 80% power (Cohen's tables).
+    assert result.verdict.evidence == "inconclusive"
+    assert (
+        "About 17 seeds" in result.verdict.to_settle[0]
+        or "About 18 seeds" in result.verdict.to_settle[0]
+    )
+
+
+def test_one_seed_each_gives_no_interval_and_no_winner_however_wide_the_gap():
+    result = compare(group("a", [0.99]), group("b", [0.5]))
+    assert (result.rows[0].interval, result.verdict.winner) == (None, None)
+    assert "single-seed" in codes(result) and result.outlook.jitter.exceeded
+
+
+def test_a_given_spread_allows_a_winner_and_is_stated():
+    result = compare(group("a", [0.9]), group("b", [0.8]), Options(seed_sd=0.01))
+    half = 1.959964 * 0.01 * math.sqrt(2)
+    assert result.rows[0].interval == pytest.approx((0.1 - half, 0.1 + half))
+    assert result.verdict.covers == "assumed-seed-spread" and "0.01" in result.verdict.reason
+    assert (
+        compare(group("a", [0.9]), group("b", [0.8]), Options(seed_sd=0.05)).verdict.winner is None
+    )
+
+
+def test_baseline_replicates_supply_the_spread():
+    result = compare(group("a", [0.95]), group("b", LOW))
+    assert result.rows[0].estimate.se == pytest.approx(0.01 * math.sqrt(1 + 1 / 3))
+    assert (result.verdict.winner, result.verdict.covers) == ("a", "assumed-seed-spread")
+
+
+@pytest.mark.parametrize(
+    ("first", "options", "reason"),
+    [
+        (group("a", HIGH, status="running"), Options(), "still training"),
+        (group("a", HIGH, points=10), Options(), "not trained equally long"),
+        (group("a", HIGH), Options(at=1000), "not the end of training"),
+        (group("a", HIGH), Options(proxy=("val/acc",)), "proxy metrics alone"),
+    ],
+)
+def test_a_clear_gap_is_not_enough(first, options, reason):
+    verdict = compare(first, group("b", LOW), options).verdict
+    assert verdict.winner is None and reason in verdict.reason
+
+
+def test_runs_that_have_levelled_off_need_not_have_finished():
+    def level(name, finals):
+        seeds = (
+            run(f"{name}{value}", {"val/acc": [0.1, *[value] * 30]}, status="running")
+            for value in finals
+        )
+        return Arm(name, tuple(seeds))
+
+    assert compare(level("a", HIGH), level("b", LOW)).verdict.winner == "a"
+
+
+def test_an_unknown_direction_names_no_winner_until_it_is_given():
+    arms = group("a", HIGH, key="val/wobble"), group("b", LOW, key="val/wobble")
+    assert compare(*arms).verdict.winner is None
+    assert compare(*arms, Options(lower=("val/wobble",))).verdict.winner == "b"
+
+
+def with_second_target(arm, finals):
+    seeds = zip(arm.runs, finals, strict=True)
+    return replace(
+        arm,
+        runs=tuple(
+            replace(seed, metrics={**seed.metrics, "val/f1": series(rising(final))})
+            for seed, final in seeds
+        ),
+    )
+
+
+def test_targets_that_disagree_give_no_winner_unless_one_is_primary():
+    arms = with_second_target(group("a", HIGH), LOW), with_second_target(group("b", LOW), HIGH)
+    assert "disagree" in compare(*arms).verdict.reason
+    chosen = compare(*arms, Options(primary="eval_f1"))
+    assert chosen.verdict.winner == "b" and "targets-disagree" in codes(chosen)
+
+
+def test_several_targets_are_corrected_for():
+    near = [0.875, 0.885, 0.895]
+    arms = with_second_target(group("a", HIGH), LOW), with_second_target(group("b", near), LOW)
+    assert 0.025 < compare(*arms).rows[0].estimate.p_value < 0.05
+    assert compare(*arms).verdict.winner is None
+    assert compare(*arms, Options(primary="val/acc")).verdict.winner == "a"
+
+
+def with_seed(arm, extra):
+    return replace(arm, runs=(*arm.runs, extra))
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [
+        run("dead", {"val/acc": [0.1] * 15}, status="crashed"),
+        run("short", {"val/acc": [0.1]}),
+        run("nan", {"val/acc": [0.1] * 20, "loss": [math.nan] * 20}),
+        run("empty", {}),
+    ],
+    ids=lambda lost: lost.name,
+)
+def test_a_lost_seed_is_counted_and_drags_nothing_back(lost):
+    result = compare(group("a", HIGH), with_seed(group("b", LOW), lost))
+    assert (result.position, result.baseline.seeds, result.baseline.crashed_seeds) == (2000, 3, 1)
+    assert "crashed-seeds" in codes(result) and result.verdict.winner == "a"
+    assert (
+        compare(with_seed(group("a", HIGH), lost), group("b", LOW)).verdict.evidence == "confounded"
+    )
+
+
+@pytest.mark.parametrize(
+    ("extra", "code"),
+    [
+        (group("x", [0.93], {"lr": 9}).runs[0], "mixed-group"),
+        (group("x", [0.9]).runs[0], "duplicate-seeds"),
+    ],
+)
+def test_a_group_that_is_not_one_of_seeds_names_no_winner(extra, code):
+    result = compare(with_seed(group("a", HIGH), extra), group("b", LOW))
+    assert code in codes(result) and result.verdict.winner is None
+
+
+def on_tasks(name, scores):
+    parts = (
+        group(f"{name}-{task}", finals, {"env_id": task}, key="eval/return")
+        for task, finals in scores.items()
+    )
+    return Arm(name, tuple(seed for part in parts for seed in part.runs))
+
+
+def test_a_suite_of_environments_is_summed_up_by_its_interquartile_mean():
+    ours = {
+        task: [base + 5, base + 5.1, base + 5.3]
+        for task, base in zip("pqrs", (0, 10, 20, 900), strict=True)
+    }
+    theirs = {task: [value - 5 for value in values] for task, values in ours.items()}
+    result = compare(on_tasks("a", ours), on_tasks("b", theirs))
+    assert result.rows[0].run.value == pytest.approx(
+        stats.trim_mean(list(ours.values()), 0.25, axis=None)
+    )
+    assert result.verdict.winner == "a"
+    del theirs["p"]
+    assert "task-mismatch" in codes(compare(on_tasks("a", ours), on_tasks("b", theirs)))
+
+
+def test_the_interval_of_a_suite_covers_with_three_seeds():
+    random = np.random.default_rng(0)
+    levels = random.normal(0, 3, (5, 1))
+    draws = (
+        suite.difference(*(list(levels + random.normal(size=(5, 3))) for _ in "ab"))
+        for _ in range(300)
+    )
+    assert np.mean([estimate.p_value < 0.05 for estimate in draws]) <= 0.06
+
+
+def test_tasks_logged_by_one_run_get_an_interquartile_mean():
+    scores = {"arc": 0.1, "piqa": 0.5, "mmlu": 0.6, "boolq": 0.99}
+    first, second = (
+        run(name, {f"eval/{task}/acc": [value - gap] for task, value in scores.items()})
+        for name, gap in (("a", 0), ("b", 0.05))
+    )
+    found = compare(first, second).suite
+    assert (found.run, found.delta) == (pytest.approx(0.55), pytest.approx(0.05))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from samestep.gate.alignment import Place
-from samestep.gate.audit import Misquote
+from samestep.gate.figures.matching import Misquote
+from samestep.gate.reading.numbers import Place
 from samestep.gate.receipts import Gap, Reading
 
 _MOST_FIGURES = 3

@@ -7,23 +7,30 @@ from dataclasses import dataclass
 from itertools import islice
 
 from samestep.gate import explain
-from samestep.gate.alignment import Alignment
-from samestep.gate.audit import Audit
-from samestep.gate.claims import Claim, claims, identifiers, pairs
-from samestep.gate.ledger import Ledger, is_at
-from samestep.gate.mentions import Mentions
-from samestep.gate.parties import has_two_runs
-from samestep.gate.reading.passages import Passage, read
+from samestep.gate.claims.alignment import Alignment
+from samestep.gate.claims.claim import Claim
+from samestep.gate.claims.finding import claims
+from samestep.gate.claims.parties import asks_to_compare, has_two_runs
+from samestep.gate.claims.stance import Stance, caveats
+from samestep.gate.claims.topic import is_about_training, tags_of
+from samestep.gate.figures.audit import Audit
+from samestep.gate.figures.backing import Backing
+from samestep.gate.figures.ledger import Ledger
+from samestep.gate.figures.mentions import Mentions
+from samestep.gate.figures.standings import Standings
+from samestep.gate.reading.passage import Passage
+from samestep.gate.reading.text import read
 from samestep.gate.receipts import Receipt
-from samestep.gate.standings import Standings
-from samestep.gate.topic import is_about_training, tags_of
 
 MOST_VIOLATIONS = 100
+_LONGEST_QUESTION = 2000
+# Anything shorter may be in a command's output by chance.
+_SHORTEST_QUOTE = 12
 
 
 @dataclass(frozen=True)
 class Violation:
-    """`skill` and `arguments` are the way to an answer that would pass."""
+    """`skill`, and samestep's `arguments`, are the way to an answer that would pass."""
 
     code: str
     line: int
@@ -46,113 +53,63 @@ class _Reply:
         self.ledger = Ledger(receipts)
         vocabulary = self.ledger.vocabulary()
         self.passages = read(text, vocabulary)
-        self.question = read(question[:2000], vocabulary)
+        self.question = read(question[:_LONGEST_QUESTION], vocabulary)
         self.tags = tags_of([*self.passages, *self.question])
-        self.alignment = Alignment(self.passages)
+        self.asked = asks_to_compare(self.question)
+        self.stance = Stance(self.passages)
+        self.alignment = Alignment(self.stance, self.asked)
         self.mentions = Mentions(self.passages, self.ledger)
-        self.audit = Audit(self.passages, self.ledger, self.mentions)
-        self.standings = Standings(self.passages, self.ledger, self.mentions, self.audit)
-        self.positions = [position for p in self.passages for position in p.positions][:200]
+        self.audit = Audit(self.passages, self.mentions)
+        self.standings = Standings(self.passages, self.mentions)
+        self.backing = Backing(self.passages, self.mentions)
 
     def violations(self) -> Iterator[Violation]:
-        asked = any(p.has("verdict", "lead", "versus", "compared", "or") for p in self.question)
-        found = {claim.passage: claim for claim in claims(self.passages, asked)}
+        found = {claim.passage: claim for claim in claims(self.passages, self.asked)}
         for passage in self.passages:
-            misquoted = self._misquoted(passage)
             unaligned = self._unaligned(found[passage]) if passage in found else None
-            problem = misquoted or unaligned
-            quoted = (
-                len(passage.piece.quote) > 12
-                and problem
-                and passage.piece.quote in self.ledger.shown
-            )
-            if problem and not quoted:
-                piece = passage.piece
-                yield Violation(
-                    problem[0], piece.line, piece.quote, problem[1], *self._route(passage)
-                )
+            problem = self._misquoted(passage) or unaligned
+            quote = passage.piece.quote
+            if problem and not (len(quote) > _SHORTEST_QUOTE and quote in self.ledger.shown):
+                code, message = problem
+                yield Violation(code, passage.piece.line, quote, message, *self._route(passage))
 
     def _misquoted(self, passage: Passage) -> tuple[str, str] | None:
-        if (
-            not self.mentions.everyone
-            or passage.piece.kind == "code"
-            or passage.has("retraction", "cited", "caveat")
-        ):
+        if not self.mentions.everyone or passage.piece.kind == "code":
             return None
-        for misquote in (*self.audit.misquotes(passage), *self.standings.misquotes(passage)):
-            return misquote.code, explain.misquote(misquote)
-        return None
+        if passage.has("retraction", "cited") or caveats(passage):
+            return None
+        misquote = self.audit.misquote(passage) or self.standings.misquote(passage)
+        return (misquote.code, explain.misquote(misquote)) if misquote else None
 
     def _unaligned(self, claim: Claim) -> tuple[str, str] | None:
         fault = self.alignment.fault(claim)
-        if not (is_about_training(claim, self.tags) and has_two_runs(claim, self.question)):
+        if not fault and not self.strict:
             return None
-        if fault and not self._is_vouched_for(claim):
-            runs = self.mentions.scope(claim.passage)
-            gaps = [gap for gap in self.ledger.gaps if gap.run.subject.name in runs]
-            return fault[0], explain.unaligned(fault[1], gaps)
-        if self.strict and not self.alignment.is_withheld(claim) and self._lacks_receipt(claim):
+        if not is_about_training(claim, self.tags) or not has_two_runs(claim, self.asked):
+            return None
+        if fault and not self.backing.vouches_for(claim):
+            return fault.code, explain.unaligned(fault.places, self.mentions.gaps(claim.passage))
+        if self.strict and not self.stance.withholds(claim) and not self.backing.covers(claim):
             return "no-receipt", "No samestep command gave these figures in this session."
         return None
 
-    def _is_vouched_for(self, claim: Claim) -> bool:
-        """Whether receipts show that a claim without a position is like for like all the same."""
-        passage = claim.passage
-        runs = self.mentions.scope(passage)
-        gaps = [gap for gap in self.ledger.gaps if gap.run.subject.name in runs]
-        if any(not gap.run.at for gap in gaps) or any(
-            not r.at for run in runs for r in self.ledger.readings.get(run, ())
-        ):
-            return True  # checkpoints that were scored on the same items
-        values = [(other, value) for other in claim.passages for value in other.values]
-        dated = any(is_at(gap.run, self.positions) for gap in gaps)
-        for other, value in values:
-            readings = [
-                r
-                for r in self.audit.readings(other, value)
-                if is_at(r, self.positions) or value.moment == "final"
-            ]
-            if not self.audit.holds_together(value, readings):
-                return False
-        return dated or (bool(values) and bool(gaps))
-
-    def _lacks_receipt(self, claim: Claim) -> bool:
-        passage = claim.passage
-        if not (any(value.is_delta for value in passage.values) or any(pairs(claim.levels))):
-            return not self.mentions.scope(passage)
-        deltas = [value for value in passage.values if value.is_delta]
-        if deltas:
-            return not any(self.audit.is_backed(passage, value) for value in deltas)
-        backed = [
-            value for value in claim.levels if self.audit.is_backed(claim.holder(value), value)
-        ]
-        return not any(pairs(backed))
-
     def _route(self, passage: Passage) -> tuple[str, tuple[str, ...]]:
         """The skill and the command for what the passage is about."""
-        known = self.mentions.scope(passage)
-        gap = next(
-            (gap for gap in reversed(self.ledger.gaps) if gap.run.subject.name in known), None
-        )
-        if gap:
-            runs = [
-                (*side.subject.aliases, side.subject.name)[0] for side in (gap.run, gap.baseline)
-            ]
-            evaluated = not gap.run.at
+        gaps = self.mentions.gaps(passage)
+        if gaps:
+            sides = (gaps[-1].run.subject, gaps[-1].baseline.subject)
+            runs = [(*side.aliases, side.name)[0] for side in sides]
+            evaluated = not gaps[-1].run.at
         else:
-            names = [
-                mark.text
-                for p in (passage, *self.passages[:50])
-                for mark in p.find("name")
-                if mark.text.lower() in identifiers(p)
-            ]
+            near = (passage, *self.passages[:50])
+            names = (
+                m.text for p in near for m in p.find("name") if m.text.lower() in p.identifiers
+            )
             runs = list(dict.fromkeys(names))[:2]
-            evaluated = {"checkpoint", "scored"} <= self.tags and not self.positions
-        if any(p.has("why") and p.has("debug") for p in self.question):
+            evaluated = {"checkpoint", "scored"} <= self.tags and not any(p.positions for p in near)
+        if any(other.has("why") and other.has("debug") for other in self.question):
             return "debug", ("diagnose", *(runs[:1] or ["RUN"]))
         if evaluated:
-            return "post-training-eval-report", (
-                "eval",
-                *(runs if gap else ["CANDIDATE_ITEMS", "BASELINE_ITEMS"]),
-            )
+            files = runs if gaps else ["CANDIDATE_ITEMS", "BASELINE_ITEMS"]
+            return "post-training-eval-report", ("eval", *files)
         return "compare", ("compare", *(runs if len(runs) == 2 else ["RUN", "BASELINE"]))

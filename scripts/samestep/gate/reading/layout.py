@@ -24,6 +24,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bapprox)(?<!\b[Ee]p)(?<!\bп)(?<!\bтыс)(?<!\bт)"
     r"(?<!\bcf)(?<!\bFig)(?<!\bresp)[.!?][*_)]{0,3}\s+|[。！？]"
 )
+_LINK = re.compile(r"https?://\S*[^\s.,)]")
 _ESCAPE = re.compile(r"\\([^\w\s|]|_)")
 
 
@@ -54,9 +55,9 @@ def pieces(markdown: str, is_axis: Callable[[str], bool]) -> Iterator[Piece]:
 
 
 def _plain(text: str) -> str:
-    """Without escapes, emphasis and quotations, which are someone else's words."""
+    """Without links, escapes, emphasis and quotations, which are someone else's words."""
     text = _QUOTATION.sub(lambda found: " … " if _is_speech(found[0]) else found[0], text)
-    return _ESCAPE.sub(r"\1", text).replace("*", "").replace("\\|", "/")
+    return _ESCAPE.sub(r"\1", _LINK.sub("", text)).replace("*", "").replace("\\|", "/")
 
 
 def _is_speech(quotation: str) -> bool:

@@ -1,0 +1,127 @@
+"""The first rule: a difference between runs needs a position that both of them share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from samestep.gate.claims.claim import Claim
+from samestep.gate.claims.stance import Stance
+from samestep.gate.reading.marks import any_has
+from samestep.gate.reading.numbers import Place, Value, coincide
+from samestep.gate.reading.passage import are_strangers, stems
+
+
+@dataclass
+class Fault:
+    """`places` are the two that a "mismatched-step" sets against each other."""
+
+    code: str
+    places: tuple[Place, ...] = ()
+
+
+class Alignment:
+    """Judges the claims of one reply in order, as later ones may lean on an earlier one."""
+
+    def __init__(self, stance: Stance, asked: bool) -> None:
+        self._stance, self._asked = stance, asked
+        self._anchor: Claim | None = None
+
+    def fault(self, claim: Claim) -> Fault | None:
+        places = _different_places(claim)
+        if not places and _is_placed(claim):
+            self._anchor = claim
+            return None
+        if self._stance.withholds(claim) or _is_a_race(claim):
+            return None
+        anchored = self._anchor is not None and not are_strangers(
+            claim.passage, self._anchor.passage
+        )
+        if anchored and not claim.opposes:
+            return None  # each run's own course, told after the comparison
+        if places:
+            fair = self._only_lists(claim) or self._has_equal_budgets(claim)
+            return None if fair else Fault("mismatched-step", places)
+        moved = claim.passage.has("latest") or any(value.moment for value in claim.holders)
+        if self._stance.is_paired or self._is_declared(claim) or (anchored and not moved):
+            return None
+        return Fault("no-step")
+
+    def _only_lists(self, claim: Claim) -> bool:
+        """Two runs' latest values are a status report, unless they answer "which is better?"."""
+        lists = claim.kind in ("pair", "remark") or claim.cue.has("meanwhile")
+        return lists and (self._stance.is_hedged or not self._asked)
+
+    def _has_equal_budgets(self, claim: Claim) -> bool:
+        """Runs of one length may peak at different epochs."""
+        finished = any(other.has("finished", "budget") for other in self._stance.declared)
+        return finished and any(passage.has("final") for passage in claim.context)
+
+    def _is_declared(self, claim: Claim) -> bool:
+        """Whether the reply sets a position for all its values, which this claim stays at."""
+        final = any(value.moment == "final" for value in claim.holders)
+        for other in self._stance.declared:
+            midway = other.has("at") and not other.has("finished", "budget")
+            leaves = final and midway and other not in claim.context
+            if not leaves and not are_strangers(claim.passage, other):
+                return True
+        return False
+
+
+def _different_places(claim: Claim) -> tuple[Place, ...]:
+    """Two places that the claim sets against each other, if it does."""
+    matched = {value for pair in claim.together for value in pair}
+    for pair in claim.apart:
+        if any(value not in matched and (not matched or _is_meant(claim, value)) for value in pair):
+            return pair[0].at, pair[1].at
+    return () if matched else _different_places_in_words(claim)
+
+
+def _is_meant(claim: Claim, value: Value) -> bool:
+    """Whether a claim on several runs, of which some are aligned, speaks of this value's run."""
+    holder = claim.holders[value]
+    if holder is claim.passage:
+        return holder.is_row and holder.has_delta
+    label = stems(holder.clause(value.mark.clause) + holder.clause(0))
+    others = stems(mark for other in claim.support if other is not holder for mark in other.marks)
+    return bool((label - others) & stems(claim.passage.marks))
+
+
+def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
+    """As in "A at epoch 11 trails B at epoch 100", where values do not stand beside both."""
+    passage = claim.passage
+    if len(claim.holders) == len(passage.positions) == 1 and not passage.levels:
+        (value,) = claim.holders
+        if value.at and not coincide(value.at, passage.positions):
+            return value.at, passage.positions
+    if passage.has("both", "same", "compared"):
+        return ()
+    for one, other in zip(passage.positions, passage.positions[1:]):
+        between = passage.marks[one.last.index + 1 : other.first.index]
+        compared = claim.cue in between or any_has(between, "versus", "than")
+        owners = passage.is_owned(one) and any_has(between, "name", "run", "rival")
+        conceded = any_has(passage.marks[other.last.index : claim.cue.index], "contrast")
+        if ((compared and owners) or conceded) and one.shares_axis(other) and not one.meets(other):
+            return [one], [other]
+    return ()
+
+
+def _is_placed(claim: Claim) -> bool:
+    """Whether both sides of a claim are at a position that it states or stands under."""
+    passage = claim.passage
+    if claim.together:
+        return True
+    if passage.has_pair and any(bool(one.at) != bool(other.at) for one, other in claim.pairs):
+        return False
+    drifts = any(not mark.has("top") for mark in passage.find("latest", "final"))
+    if not passage.positions:
+        return bool(passage.frame) and not drifts and not claim.pairs
+    one_sided = drifts and all(map(passage.is_owned, passage.positions))
+    return not one_sided and not all(map(passage.is_progress, passage.positions))
+
+
+def _is_a_race(claim: Claim) -> bool:
+    """Time to a target: one level, reached at different positions."""
+    levels = {value.number for value in claim.holders}
+    positions = sum(len(passage.positions) for passage in claim.passages)
+    raced = any(passage.has("race") for passage in claim.context)
+    return claim.cue.has("race") or (raced and len(levels) < 2 <= positions)

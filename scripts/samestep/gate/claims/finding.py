@@ -1,0 +1,141 @@
+"""Finds the passages that compare results: by a word that compares, or by their numbers alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from samestep.gate.claims.claim import CUES, Claim
+from samestep.gate.claims.support import support, with_siblings
+from samestep.gate.reading.marks import Mark, any_has, nearest
+from samestep.gate.reading.passage import Passage, pairs, stems
+
+# A sentence this short, right by the values, can only be about them.
+_BRIEF = 10
+
+
+def claims(passages: Sequence[Passage], asked: bool) -> Iterator[Claim]:
+    """`asked` says that the user wanted a comparison, which a bare table then is."""
+    for previous, passage in zip([None, *passages], passages):
+        if passage.piece.kind == "code":
+            continue
+        found = (
+            _in_words(passage)
+            or _in_numbers(passage, previous, asked)
+            or (previous and _in_a_remark(passage, with_siblings(passages, previous)))
+        )
+        if found:
+            claim = Claim(passage, *found, support(passages, passage))
+            if passage.values or _points_at_values(claim) or _names_runs(claim):
+                yield claim
+
+
+def _in_words(passage: Passage) -> tuple[str, Mark] | None:
+    for kind in CUES:
+        for cue in passage.find(kind):
+            meant = passage.asserts(cue) and (passage.has_pair or not passage.denies(cue))
+            if meant and _compares(passage, kind, cue) and _is_of_a_result(passage, kind, cue):
+                return kind, cue
+    return None
+
+
+def _compares(passage: Passage, kind: str, cue: Mark) -> bool:
+    """Whether a word that can compare does so here."""
+    if kind == "versus":
+        return passage.has_pair
+    if kind == "gap":
+        return passage.has_delta or passage.has_pair or cue.has("change") or cue.after.has("over")
+    if cue.has("top"):
+        # "The run's best accuracy is 91%" only says which of its values is meant.
+        own = cue.before.has("run", "name", "rival", "it") and bool(passage.values)
+        return not own and (
+            passage.has_pair or not passage.values or passage.has("rival", "both", "plural")
+        )
+    if cue.has("over"):
+        return passage.has_delta
+    if cue.has("loose", "amount"):
+        return bool(passage.values) or passage.has("than") or cue.word_after.has("rival")
+    # Not "3,000 steps behind".
+    return not cue.before.has("axis") and not (
+        cue.word_after.has("number") and cue.word_after.after.has("axis")
+    )
+
+
+def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
+    """Whether a cue is about a metric, and not about a cost or a setting."""
+    topics = [mark for mark in passage.find("metric", "cost", "setting") if not mark.has("generic")]
+    here = [mark for mark in topics if mark.clause == cue.clause]
+    measures = [mark for mark in topics if not mark.has("setting")]
+    # A setting can be higher, but only a result can be better.
+    if kind in ("size", "change", "gap"):
+        adjoining = [mark for mark in here if abs(mark.index - cue.index) <= 2]
+        measures = adjoining or (measures if measures or passage.values else topics)
+    following = [mark for mark in measures if mark in here and mark.index > cue.index]
+    topic = nearest(following or measures, cue)
+    if topic is None:
+        return kind != "size" or bool(passage.values) or passage.has("metric", "than")
+    return topic.has("metric") or (topic not in here and bool(passage.values))
+
+
+def _in_numbers(passage: Passage, previous: Passage | None, asked: bool) -> tuple[str, Mark] | None:
+    """A difference, or two values of one metric, whatever the words around them."""
+    stated = [value for value in passage.values if passage.asserts(value.mark)]
+    for value in stated:
+        against = value.after.has("versus", "metric") and passage.has("versus") and len(stated) == 1
+        if (value.is_delta or (against and not passage.is_row)) and (
+            value.metric or not passage.has("cost")
+        ):
+            return "gap", value.mark
+    if passage.is_row and not asked:
+        return None
+    runs_on = passage.follows(previous) and (asked or passage.piece.kind == "prose")
+    values = [*previous.levels, *passage.levels] if previous and runs_on else passage.levels
+    return next((("pair", second.mark) for _, second in pairs(values) if second in stated), None)
+
+
+def _in_a_remark(passage: Passage, rows: Sequence[Passage]) -> tuple[str, Mark] | None:
+    """A sentence right after a table or a list that picks up one of its labels."""
+    if passage.piece.kind != "prose" or passage.values or passage.has("cost", "not", "stretch"):
+        return None
+    labels = stems(mark for row in rows if row.piece.kind in ("row", "item") for mark in row.marks)
+    picked = labels & stems(passage.marks) and passage.asserts(passage.marks[-1])
+    return ("remark", passage.marks[0]) if picked else None
+
+
+def _points_at_values(claim: Claim) -> bool:
+    """Whether a claim with no numbers of its own draws a conclusion from those nearby."""
+    passage = claim.passage
+    if not claim.pairs:
+        return False
+    if passage.has("metric") or any(stems(passage.marks) & stems(p.marks) for p in claim.support):
+        return True
+    named = passage.has("name", "run", "rival", "new", "training", "setting", "it")
+    return claim.kind != "change" and (named or len(passage.marks) < _BRIEF)
+
+
+def _names_runs(claim: Claim) -> bool:
+    """With no numbers at all, only particular runs set a finding apart from general advice."""
+    passage, cue = claim.passage, claim.cue
+    runs = [mark for mark in passage.marks if _is_particular(passage, mark)]
+    measured = any(mark.clause >= cue.clause - 1 for mark in passage.find("metric"))
+    if cue.has("top"):
+        return measured and any(
+            mark.clause == cue.clause and not mark.has("plural") for mark in runs
+        )
+    before = [mark for mark in passage.marks[: cue.index] if mark.clause >= cue.clause - 1]
+    if any(mark in runs for mark in before):
+        return measured or claim.kind == "verdict" or (claim.is_firm and len(runs) > 1)
+    speaker = any_has(passage.clause(cue.clause), "name", "it", "run", "trained", "metric")
+    opponent = any(
+        mark.index > cue.index and mark.has("baseline", "trial", "rival") for mark in runs
+    )
+    return speaker and opponent and (measured or claim.is_firm)
+
+
+def _is_particular(passage: Passage, mark: Mark) -> bool:
+    """Whether a mark refers to a run that exists: `sft-packed`, "the baseline", "the new model"."""
+    if mark.has("known", "baseline", "control") or mark.text.lower() in passage.identifiers:
+        return True
+    after = mark.after.after if mark.after.text == "," else mark.after
+    labelled = any_has((mark, mark.before, after), "new", "rival", "trained", "with", "name")
+    described = mark.before.has("word", "it", "training", "setting", "number", "numeral")
+    return (mark.has("run", "trial") and labelled) or (mark.has("trial") and described)

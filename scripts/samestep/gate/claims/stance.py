@@ -1,0 +1,80 @@
+"""What a reply says about its own comparisons: that they are aligned, unfair or withdrawn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from samestep.gate.claims.claim import Claim
+from samestep.gate.reading.marks import Mark, any_has
+from samestep.gate.reading.numbers import Position
+from samestep.gate.reading.passage import Passage
+
+_MOST_DECLARED = 20
+
+
+class Stance:
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        prose = [passage for passage in passages if passage.piece.kind != "code"]
+        self.declared = [passage for passage in prose if _declares_common(passage)][:_MOST_DECLARED]
+        self.is_paired = any(passage.has("paired") for passage in prose)
+        self.is_hedged = any(passage.has("not", "modal", "if", "contrast") for passage in prose)
+        self._caveat = max(((p.index, m.index) for p in prose for m in caveats(p)), default=None)
+        self._undecided = max((p.index for p in prose if p.has("undecided")), default=None)
+        self._retracted = max((p.index for p in prose if p.has("retraction")), default=None)
+
+    def withholds(self, claim: Claim) -> bool:
+        """Whether the reply itself says that the comparison does not hold."""
+        passage = claim.passage
+        if self._retracted is not None and (passage.index <= self._retracted or not passage.values):
+            return True
+        if self._caveat:
+            # "They are at different steps, but A is clearly better" takes the caveat back.
+            despite = claim.is_firm and any_has(passage.marks[: claim.cue.index], "contrast")
+            last_word = self._caveat > (passage.index, claim.cue.index)
+            return last_word or not (despite or claim.kind == "verdict")
+        if self._undecided is not None:
+            listed = claim.kind in ("pair", "versus", "remark")
+            return listed or (self._undecided >= passage.index and bool(claim.apart))
+        return False
+
+
+def caveats(passage: Passage) -> list[Mark]:
+    """The words that say "not like for like": set phrases, and a denial of sameness."""
+    found = passage.find("caveat")
+    for word in passage.find("not", "unequal"):
+        clause = passage.clause(word.clause)
+        if word.has("not"):
+            denied = [mark for mark in clause if abs(mark.index - word.index) <= 5]
+            if any_has(denied, "comparable", "aligned", "budget", "conclude"):
+                found.append(word)
+        elif any(
+            mark.has("axis", "length")
+            and abs(mark.index - word.index) <= 3
+            and not mark.before.has("number", "scale")
+            and not mark.after.has("number")
+            for mark in clause
+        ):
+            found.append(word)
+    return found
+
+
+def _declares_common(passage: Passage) -> bool:
+    """As in "both finished 90 epochs", "all values are from step 6000", "on the same budget"."""
+    for mark in passage.find("budget", "aligned"):
+        if passage.asserts(mark) and not passage.says(mark.clause, "not"):
+            return True
+    return not passage.has("planned") and any(_is_common(passage, p) for p in passage.positions)
+
+
+def _is_common(passage: Passage, position: Position) -> bool:
+    clause = position.first.clause
+    rivals = [p for p in passage.positions if p.shares_axis(position) and not p.meets(position)]
+    if any(other.first.clause == clause for other in rivals) or not passage.asserts(position.first):
+        return False
+    if passage.says(clause, "both", "compared", "same"):
+        return True
+    if rivals or passage.is_progress(position):
+        return False
+    anonymous = not passage.has("name", "run", "rival", "it", "debug", "latest")
+    caption = anonymous and passage.has("label", "metric") and not passage.values
+    return caption or passage.has("both", "compared", "aligned")

@@ -1,0 +1,60 @@
+"""Whether a claim is about training at all, and not about prompts, papers or software."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from samestep.gate.claims.claim import Claim
+from samestep.gate.reading.passage import Passage
+
+# What each sign counts for. A tag stands for a word with that tag near the claim, and "far" for
+# one that is only elsewhere in the reply or in the question.
+WEIGHTS = {
+    "known": 9,
+    "positions": 3,
+    "quality": 2,
+    "far quality": 1,
+    "training": 2,
+    "far training": 2,
+    "trained": 1,
+    "far trained": 1,
+    "trial": 1,
+    "far trial": 1,
+    "baseline": 1,
+    "split": 2,
+    "identifiers": 1,
+    "intervention": 1,
+    "points behind a baseline": 2,
+    "untrained": -3,
+    "far untrained": -2,
+    "frozen": -4,
+    "far frozen": -4,
+    "software": -2,
+    "far software": -1,
+}
+ENOUGH = 3
+
+
+def tags_of(passages: Iterable[Passage]) -> frozenset[str]:
+    return frozenset().union(*(passage.tags for passage in passages))
+
+
+def is_about_training(claim: Claim, everywhere: frozenset[str]) -> bool:
+    """`everywhere` are all the tags in the reply and in what the user asked."""
+    ours = claim.has("known") or (claim.has("ours") and not claim.passage.has("cited"))
+    if "cited" in everywhere and not ours:
+        return False
+    return sum(WEIGHTS.get(sign, 0) for sign in signs(claim, everywhere)) >= ENOUGH
+
+
+def signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
+    near = tags_of(claim.context)
+    found = {*near, *(f"far {tag}" for tag in everywhere - near)}
+    values = [value for passage in claim.passages for value in passage.values]
+    if any(position.axis != "time" for value in values for position in value.at):
+        found.add("positions")
+    if len({name for passage in claim.passages for name in passage.identifiers}) > 1:
+        found.add("identifiers")
+    if claim.is_firm and "baseline" in near and any(value.unit == "points" for value in values):
+        found.add("points behind a baseline")
+    return found

@@ -1,0 +1,94 @@
+"""Gives each value its metric, and drops those that measure something else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from samestep.gate.reading.marks import Mark, any_has, family, nearest
+from samestep.gate.reading.numbers import Value
+from samestep.gate.reading.passage import Passage
+
+
+def bind_metrics(passage: Passage, previous: Passage | None) -> None:
+    topics = passage.find("metric", "cost", "setting", "statistic")
+    continues = previous is not None and passage.piece.kind == "prose" and passage.follows(previous)
+    context = [previous, *passage.above] if previous and continues else passage.above
+    inherited = next((other.metric for other in context if other.metric), None)
+    measures = passage.find("metric", "cost")
+    races = [mark for mark in measures if mark.has("race")]
+    passage.metric = (races or measures)[-1] if measures else inherited
+    for value in passage.values:
+        value.metric = (
+            _attached(passage, value, topics) or _named(passage, value, topics) or inherited
+        )
+        value.family = family(value.metric)
+        # A minus makes a difference, except on the metrics that go below zero.
+        value.is_delta |= value.mark.sign == "-" and value.family != "reward"
+    passage.values = [value for value in passage.values if _may_be_a_result(passage, value)]
+    passage.levels = [value for value in passage.values if not value.is_delta]
+    if passage.is_row:
+        _bind_lanes(passage)
+
+
+def _may_be_a_result(passage: Passage, value: Value) -> bool:
+    if value.metric:
+        return value.metric.has("metric")
+    # A bare whole number could be anything.
+    return (
+        bool(value.unit)
+        or value.mark.step < 1
+        or value.is_delta
+        or passage.is_row
+        or bool(passage.positions)
+    )
+
+
+def _attached(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | None:
+    """The setting, unit or statistic that owns a number: "lr of 0.1", "4.0 GB", "95% CI"."""
+    if value.after.has("cost", "setting", "statistic"):
+        return value.after
+    for topic in topics:
+        between = passage.marks[topic.index + 1 : value.mark.index]
+        if topic.has("metric", "unit") or topic.index > value.mark.index or len(between) > 6:
+            continue
+        if topic.has("statistic"):
+            if not any(mark.has("metric", "name", "word") or mark.text in ")|" for mark in between):
+                return topic
+        elif all(mark.has("filler", "of") and mark.text != ":" for mark in between):
+            return topic
+    return None
+
+
+def _named(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | None:
+    """What the passage says that a number measures."""
+    number = value.mark
+    if passage.is_row:
+        measures = [mark for mark in topics if mark.cell == number.cell]
+        measures = measures or [
+            mark for mark in topics if not mark.cell and not mark.has("setting")
+        ]
+    else:
+        measures = [mark for mark in topics if mark.has("metric", "cost") and not mark.has("unit")]
+    races = [mark for mark in measures if mark.has("race")]
+    measures = races or [mark for mark in measures if not mark.has("generic")] or measures
+    if value.after in measures:
+        return value.after
+    earlier = [
+        mark for mark in measures if mark.index < number.index or mark.clause == number.clause
+    ]
+    if earlier or value.unit or passage.is_row:
+        return nearest(earlier or measures, number)
+    settings = [mark for mark in topics if mark.index < number.index and mark.has("setting")]
+    return nearest(settings or measures or topics, number)
+
+
+def _bind_lanes(row: Passage) -> None:
+    """In a table whose rows are runs, a column is one metric. In any other, a row is."""
+    label = [mark for mark in row.marks if not mark.cell]
+    metrics = {value.metric for value in row.levels}
+    of_a_metric = any_has(label, "metric") and len(metrics) == 1 < len(row.levels)
+    of_a_step = any_has(label, "axis") and len({value.family for value in row.levels}) < len(
+        row.levels
+    )
+    for value in row.values:
+        value.lane = f"row {row.index}" if of_a_metric or of_a_step else f"column {value.mark.cell}"

@@ -1,0 +1,248 @@
+"""What each number in a passage is: a position in training, a value, or neither."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from samestep.gate.reading.marks import Mark, any_has
+
+_AXES = ("step", "epoch", "tokens", "samples", "time", "compute")
+# Below these, "step 3" is an instruction, "512 tokens" a length and "500 samples" a test set.
+_LEAST = {"step": 20.0, "tokens": 1e5, "samples": 1e6, "compute": 1e12}
+# Evaluations this close together count as one position, as "nearest to step 40k" does.
+_NEAR = 0.02
+# A passage with more numbers than this is a dump of data, and asserts nothing.
+_MOST_NUMBERS = 40
+
+
+@dataclass
+class Position:
+    """Written from `first` to `last`. `axis` is "" where only the number is given.
+
+    `slack` is what its rounding may hide: "1.2k" has 50.
+    """
+
+    axis: str
+    amount: float
+    slack: float
+    first: Mark
+    last: Mark
+
+    def meets(self, other: Position) -> bool:
+        near = _NEAR * max(self.amount, other.amount) if self.axis != "epoch" else 0
+        return self.shares_axis(other) and abs(self.amount - other.amount) <= near
+
+    def shares_axis(self, other: Position) -> bool:
+        return self.axis == other.axis or not (self.axis and other.axis)
+
+    def __str__(self) -> str:
+        if self.axis in ("step", "epoch"):
+            return f"{self.axis} {self.amount:.12g}"
+        unit = {"time": "s", "compute": "FLOPs"}.get(self.axis, self.axis)
+        return f"{self.amount:.12g} {unit}".strip()
+
+
+# One point of training, on one axis or several: "epoch 11 (step 1100)".
+Place = Sequence[Position]
+
+
+def coincide(one: Place, other: Place) -> bool:
+    """Whether two places agree on an axis: equal tokens are enough, whatever the steps."""
+    return any(first.meets(second) for first in one for second in other)
+
+
+@dataclass(eq=False)
+class Value:
+    """A metric's level, or a difference. `unit` is "percent", "points" or "".
+
+    `moment` is "latest" or "final" (which includes best) where the text says so. In a table, only
+    values of one `lane` can be compared.
+    """
+
+    mark: Mark
+    unit: str
+    is_delta: bool
+    metric: Mark | None = None
+    family: str = ""
+    at: Place = ()
+    moment: str = ""
+    lane: str = ""
+
+    @property
+    def number(self) -> float:
+        return -self.mark.number if self.mark.sign == "-" else self.mark.number
+
+    @property
+    def after(self) -> Mark:
+        """What follows the number and its unit."""
+        return self.mark.after.after if self.unit else self.mark.after
+
+    @property
+    def is_rough(self) -> bool:
+        """As in "about 40%"."""
+        return self.mark.before.has("approximate", "loose")
+
+    @property
+    def is_indirect(self) -> bool:
+        """A bound, the end of a range or a share: "within 5", "3-4", "92% of the baseline"."""
+        share = self.unit == "percent" and self.after.has("of")
+        return share or self.mark.word_before.has("bound", "number")
+
+
+def numbers(marks: Sequence[Mark]) -> tuple[list[Position], list[Value]]:
+    positions: list[Position] = []
+    values: list[Value] = []
+    found = [
+        m for m in marks if m.has("number") or (m.has("numeral") and not m.before.has("numeral"))
+    ]
+    for mark in found if len(found) <= _MOST_NUMBERS else ():
+        amount = _amount(mark)
+        position = _with_axis(amount) or _without_axis(amount, positions)
+        if position is None:
+            values += filter(None, [_value(amount)])
+        elif _is_a_point(position) and _is_of_training(position):
+            positions.append(position)
+    return positions, values
+
+
+def _amount(first: Mark) -> Position:
+    """A number with all its words ("twenty five", "三十", "1.5 million"), on no axis yet."""
+    last = first
+    if first.has("numeral"):
+        first.number = first.worth
+        while last.after.has("numeral"):
+            last = last.after
+            first.number = (
+                first.number * last.worth
+                if last.worth > first.number
+                else first.number + last.worth
+            )
+    scale = 1.0
+    while last.after.has("scale", "ending"):
+        last = last.after
+        scale *= last.worth
+    slack = first.step * scale / 2 if scale > 1 or first.step < 1 else 0
+    return Position("", round(first.number * scale, 6), slack, first, last)
+
+
+def _with_axis(amount: Position) -> Position | None:
+    """As in "step 12k", "12k steps" and "12k environment steps"."""
+    number, whole = amount.first, amount.amount % 1 == 0
+    before, after = number.word_before, amount.last.after
+    if after.has("percent", "points"):
+        return None
+    if before.text == ",":
+        before = before.before  # "the current step, 4,200"
+    # In "after 3 epochs: 41.2" the axis already has its number.
+    free = before.has("axis") and not before.before.has(
+        "number", "numeral", "scale", "ending", "counted"
+    )
+    fits = (whole or before.has("epoch")) and (not before.has("time") or number.before.text == ":")
+    if free and fits and not after.has("axis"):
+        return _on_axis(amount, before, before, amount.last)
+    for _ in range(2):
+        if (
+            whole
+            and after.has("word", "split", "training", "counted")
+            and not after.has("axis", "duration")
+        ):
+            after = after.after
+    if after.has("axis") and (whole or not after.after.has("number")):
+        return _on_axis(amount, after, number, after)
+    return None
+
+
+def _on_axis(amount: Position, word: Mark, first: Mark, last: Mark) -> Position:
+    axis = next(axis for axis in _AXES if axis in word.tags)
+    return Position(axis, amount.amount * word.worth, amount.slack * word.worth, first, last)
+
+
+def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | None:
+    """As in "at 120k" and "after 20", and in "at 3,100" once the passage has named an axis."""
+    number, before, after = amount.first, amount.first.word_before, amount.last.after
+    if after.has("percent", "points", "metric", "cost", "setting", "run"):
+        return None
+    if earlier and number.step == 1 and 0.05 < amount.amount / (earlier[-1].amount or 1) < 20:
+        listed = before.has("versus", "and") and before.before is earlier[-1].last
+        ordinal = number.has("numeral") or amount.last.has("ending")
+        # Not "stuck at 290".
+        dated = ordinal or amount.amount >= 1000 or before.before.has("number", "percent", "metric")
+        if listed or before.has("after") or (before.has("at") and dated):
+            return Position(earlier[-1].axis, amount.amount, amount.slack, number, amount.last)
+    large = amount.last.has("scale") and before.has("at")
+    counted = number.step == 1 and before.has("after")
+    return amount if (large or counted) and not after.has("word", "training", "name") else None
+
+
+def _is_a_point(position: Position) -> bool:
+    """False for "every 500 steps", "of 100 epochs", "3,000 steps behind" and planned lengths."""
+    first, after = position.first, position.last.after
+    before = first.word_before
+    if before.has("span", "setting") or after.has("stretch") or first.sign:
+        return False
+    if before.has("of") and not before.word_before.has("finished", "budget", "final"):
+        return False
+    if after.has("of") and after.after.has("word") and not before.has("at", "on"):
+        return False  # "2B tokens of forum text"
+    counted = not first.has("axis") and not before.has("after")
+    mark = first.before
+    while mark.clause == first.clause and first.index - mark.index <= 6 and mark.text:
+        if mark.has("modal") or (counted and mark.has("duration")):
+            return False  # "I'd extend it to 100k steps", "warmup to 2,000 steps"
+        mark = mark.before
+    return True
+
+
+def _is_of_training(position: Position) -> bool:
+    """False for hours, tokens and steps that count something else."""
+    before = position.first.word_before
+    if position.axis == "time":
+        return before.has("at", "finished", "same") or position.last.after.has("into", "training")
+    if position.axis == "step" and before.has("at"):
+        return True
+    small = 0 < position.amount < _LEAST.get(position.axis, 0)
+    return not small or any_has((position.first, position.last), "seen")
+
+
+def _value(amount: Position) -> Value | None:
+    number = amount.first
+    unit = next((tag for tag in ("points", "percent") if tag in number.after.tags), "")
+    value = Value(number, unit, False)
+    before, after = number.word_before, value.after
+    if amount.last is not number or (number.has("numeral") and unit != "points"):
+        return None
+    if before.has("spread", "label", "goal") or after.has("times", "goal"):
+        return None
+    if number.before.text == "#" or "e-" in number.text:
+        return None  # an issue, or a learning rate
+    if unit and (after.has("race") or (after.has("size") and after.after.has("axis"))):
+        return None  # "40% fewer tokens"
+    if not unit and number.step == 1 and _counts_something(number):
+        return None
+    value.is_delta = _is_a_difference(value)
+    return value
+
+
+def _counts_something(number: Mark) -> bool:
+    """As the whole numbers do in "8 layers", "seed 3" and "3 of 5"."""
+    before = number.word_before
+    if before.has("metric") or number.before.text == ":":
+        return False
+    part = before.has("of") and before.word_before.has("number")
+    labels = number.before.has("run", "training", "name")
+    return part or labels or number.after.has("word", "run", "training", "axis")
+
+
+def _is_a_difference(value: Value) -> bool:
+    """As in "+0.3", "by 0.3", "a gap of 0.3", "0.3 lower" and "0.3 BLEU lower"."""
+    before, after = value.mark.word_before, value.after
+    if value.unit == "points" or value.mark.sign == "+" or before.has("by", "gap", "direct"):
+        return True
+    if before.has("of") and before.word_before.has("gap"):
+        return True
+    if after.has("metric", "word"):
+        return after.after.has("lead", "size", "gap", "points", "than") and not after.after.has(
+            "over"
+        )
+    return after.has("lead", "size", "gap") and not after.has("over")

@@ -10,13 +10,14 @@ from benchmarks.servers import DELAY_SECONDS, METRIC, from_tests, sweep, trial_o
 
 
 def read_with_client() -> dict[str, float]:
+    """Fetches what `rank` does: the config and every metric's history, one request a metric."""
     from mlflow import MlflowClient
 
-    client = MlflowClient()
-    return {
-        str(run.info.run_name): client.get_metric_history(run.info.run_id, METRIC)[-1].value
-        for run in client.search_runs(["0"])
-    }
+    client, last = MlflowClient(), {}
+    for run in client.search_runs(["0"]):
+        histories = {key: client.get_metric_history(run.info.run_id, key) for key in METRICS}
+        last[str(run.info.run_name)] = histories[METRIC][-1].value
+    return last
 
 
 @contextmanager

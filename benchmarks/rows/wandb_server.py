@@ -11,12 +11,14 @@ _PROJECT = "team/demo"
 
 
 def read_with_client() -> dict[str, float]:
+    """Fetches what `rank` does: the config and every row."""
     import wandb
 
-    return {
-        run.name: list(run.scan_history(use_cache=False))[-1][METRIC]
-        for run in wandb.Api().runs(_PROJECT)
-    }
+    last = {}
+    for run in wandb.Api().runs(_PROJECT):
+        run.load_full_data()
+        last[run.name] = list(run.scan_history(use_cache=False))[-1][METRIC]
+    return last
 
 
 @contextmanager

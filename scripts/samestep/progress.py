@@ -17,8 +17,13 @@ def progress(what: str, total: int | None, unit: str) -> Iterator[Callable[[int]
     bar: Any = None
     # Work that was handed to a pool is already counted by the bar of whoever handed it out.
     shown = threading.current_thread() is threading.main_thread()
+    lock = threading.Lock()
 
     def advance(amount: int) -> None:
+        with lock:
+            count(amount)
+
+    def count(amount: int) -> None:
         nonlocal bar, done
         done += amount
         if bar is not None:

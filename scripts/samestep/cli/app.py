@@ -1,5 +1,6 @@
 """The `samestep` command: finds a subcommand, runs it, and turns errors into messages."""
 
+import gc
 import importlib
 import io
 import os
@@ -74,6 +75,8 @@ def _report_as_json(arguments: Sequence[str], code: str, message: str) -> None:
 def main() -> NoReturn:
     # Starting BLAS's thread pool costs more than our small matrices ever gain from it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Nearly all that a command allocates lives until it ends, so collecting often finds nothing.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -33,6 +33,10 @@ class Options:
     # The spread between seeds of the deciding metric, in its units.
     seed_sd: float | None = None
 
+    def __hash__(self) -> int:
+        # The mapping cannot be hashed, and equal options agree on any few fields.
+        return hash((self.axis, self.primary))
+
     def with_settings(self, settings: Mapping[str, Any]) -> "Options":
         """These options, with a project's settings wherever they say nothing."""
         said = {*self.target, *self.proxy, *self.context}, {*self.higher, *self.lower}

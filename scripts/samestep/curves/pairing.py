@@ -1,6 +1,7 @@
 """Which key of one run is which key of another, and what each is for."""
 
 import difflib
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -48,7 +49,13 @@ def keys_of(arm: Arm) -> list[str]:
 
 def pair_metrics(arms: Sequence[Arm], options: Options) -> list[Metric]:
     """Every metric of every arm, the most telling first. What is in doubt stays unpaired."""
-    known = [meanings(keys_of(arm)) for arm in arms]
+    return list(_paired(tuple(tuple(keys_of(arm)) for arm in arms), options))
+
+
+# The runs of a sweep mostly log the same keys, and each is examined on its own.
+@functools.lru_cache(maxsize=32)
+def _paired(arms: tuple[tuple[str, ...], ...], options: Options) -> list[Metric]:
+    known = [meanings(keys) for keys in arms]
     declared = {**options.pairs}
     rows: dict[object, dict[int, str]] = {}
     spellings = Counter(key for found in known for key in found)
@@ -150,7 +157,8 @@ def with_primary_found(arms: Sequence[Arm], options: Options) -> Options:
 
 def check_named(arms: Sequence[Arm], options: Options) -> None:
     """Refuse a key on the command line that no run logs. A typo must not pass as a choice."""
-    metrics = [Metric((key,), meaning(key)) for arm in arms for key in keys_of(arm)]
+    keys = dict.fromkeys(key for arm in arms for key in keys_of(arm))
+    metrics = [Metric((key,), meaning(key)) for key in keys]
     named = (*options.target, *options.proxy, *options.context, *options.higher, *options.lower)
     for key in (*named, *options.pairs, *options.pairs.values()):
         if not any(metric.is_named([key]) for metric in metrics):

@@ -140,6 +140,8 @@ class Search:
 
     def trainings(self) -> list[RunRef]:
         """The runs, without the console logs, final scores and second copies that lie in one."""
+        if len(self._found) == 1:
+            return next(iter(self._found.values()))
         homes: dict[Path, list[RunRef]] = {}
         for path, refs in self._found.items():
             homes.setdefault(path if path.is_dir() else path.parent, []).extend(refs)

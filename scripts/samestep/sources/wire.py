@@ -183,6 +183,11 @@ def split(buffer: Octets, start: Indices, end: Indices) -> Fields:
 
 
 @functools.cache
+def _weights(words: int, salt: int) -> NDArray[np.uint64]:
+    return np.full(words, 0x9E3779B97F4A7C15 * salt % 2**64, np.uint64).cumprod(dtype=np.uint64)
+
+
+@functools.cache
 def _masks(words: int) -> NDArray[np.uint64]:
     """Row n keeps the first n bytes of `words` words."""
     kept = np.arange(words * 8) < np.arange(words * 8 + 1)[:, None]
@@ -214,7 +219,7 @@ def distinct(buffer: Octets, start: Indices, end: Indices) -> tuple[list[bytes],
     salt = 1
     while len(left):
         # One row in each hash bucket leads it. Rows that differ from their leader try again.
-        weights = np.cumprod(np.full(matrix.shape[1], 0x9E3779B97F4A7C15 * salt % 2**64, np.uint64))
+        weights = _weights(matrix.shape[1], salt)
         bucket = (((matrix ^ matrix >> 29) @ weights) >> 48).astype(np.intp)
         table = np.empty(1 << 16, np.intp)
         table[bucket] = own[: len(left)]

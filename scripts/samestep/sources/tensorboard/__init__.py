@@ -77,7 +77,7 @@ def _read(path: Path, folders: list[Folder], request: Request) -> RawLog:
 
 
 def _name(folder: Path) -> str:
-    folder = Path(os.path.normpath(folder.absolute()))
+    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (unlike `resolve`, it keeps a link's name)
     if _ONLY_A_PLACE.fullmatch(folder.name):
         return folder.parent.name or folder.name
     # Keras's `validation` says nothing alone, but Ultralytics does call a run `train`.

@@ -32,7 +32,7 @@ def trial_of(
         assert {run["name"]: run["value"] for run in json.loads(ours)["runs"]} == json.loads(theirs)
 
     return Trial(
-        work=f"`rank`, {len(runs)} {tracker} runs of 5 metrics, {DELAY_SECONDS * 1000:g} ms a request",
+        work=f"`rank`, {len(runs)} {tracker} runs, 5 metrics, {DELAY_SECONDS * 1000:g} ms delay",
         ours=samestep("rank", "--json", "--metric", METRIC, where),
         peer_name=f"{tracker}'s client in a loop",
         peer=call(peer),

@@ -1,6 +1,5 @@
 """Change top-level settings of a YAML file, and leave every other byte as the user wrote it."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -59,5 +58,6 @@ def _with(text: str, key: str, value: Value) -> str:
 
 def _written(value: str | int | list[str]) -> str:
     """On one line, and quoted only where it has to be."""
-    line = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=10**9).strip()
-    return json.dumps(value) if "\n" in line else line[1:-1]
+    style = None if str(value).isprintable() else '"'
+    options: dict[str, Any] = {"default_flow_style": True, "allow_unicode": True, "width": 10**9}
+    return str(yaml.safe_dump([value], default_style=style, **options)).strip()[1:-1]

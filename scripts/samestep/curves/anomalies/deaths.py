@@ -47,7 +47,7 @@ _CAUSES = tuple(
         (
             "exception",
             r"Segmentation fault|\(core dumped\)|^Fatal Python error|^terminate called"
-            r"|^(?:[\w.]+\.)?[A-Z]\w*Error: \S",
+            r"|^(?:[\w.]+\.)?[A-Z]\w*Error: [^\d\s.-]",
         ),
     )
 )

@@ -46,6 +46,8 @@ def _lasting_rise(loss: Signal, share: float, ends_in_nan: bool) -> Finding | No
         large = min(large, max(0.12 * gained, 0.25 * abs(best)))
     if settled < 8:  # too few points to know the noise
         large = max(large, 0.5 * abs(best), 3 * noise(values[:60]) * (end < 3 * abs(best)))
+        if len(values) < 15 and (np.diff(values[-4:]) <= 0).any():
+            large = max(large, 2 * abs(best))
     if end - best <= max(large, 4 * sd):
         return None
     bar = best + min(max(3 * sd, 0.25 * large), (end - best) / 2)

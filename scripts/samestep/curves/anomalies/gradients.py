@@ -38,7 +38,7 @@ def _overflowed(norm: Signal) -> Finding | None:
 
 
 def _exploded(norm: Signal, broken: bool) -> Finding | None:
-    """Three points in a row, or the last before a NaN, far above every level that came before."""
+    """Three points in ten, or the last before a NaN, far above the early level."""
     values = norm.values
     smooth, size = levels(values, 50, least_size=3)
     # Against the start as well: norms shrink as a model fits, and may come back up unharmed.
@@ -46,24 +46,24 @@ def _exploded(norm: Signal, broken: bool) -> Finding | None:
     high = values > _GROWTH * usual
     if usual <= 0 or not high.any():
         return None
-    lasting = high.copy()
-    lasting[:-1] &= high[1:]
-    lasting[:-2] &= high[2:]
-    lasting[-2:] &= broken
-    if not lasting.any():
+    highs = np.flatnonzero(high)
+    bunched = highs[:-2][highs[2:] - highs[:-2] < 10]
+    if broken and highs[-1] >= len(values) - 2:
+        bunched = np.append(bunched, highs[-1])
+    if not len(bunched):
         return None
-    first = int(lasting.argmax())
+    first = int(bunched[0])
     calm = values[max(first - 20 * size, 0) : max(first, 1)]
     level = median(calm[: max(len(calm) // 2, 1)])
     bar = max(3 * level, level + 6 * noise(calm))
     first = last_true(values[:first] <= bar) + 1
-    peak, last = int(values.argmax()), last_true(lasting)
-    recovered = not broken and median(values[-5:]) < 3 * usual
+    peak, last = int(values.argmax()), int(highs[-1])
+    recovered = not broken and not high[-5:].any() and median(values[-5:]) < 3 * usual
     evidence = (
         f"{norm.key} grows from about {norm.show(level)}, starting at {norm.place(first)}, to "
         f"{norm.show(values[peak])} at {norm.place(peak)}."
     )
-    until = float(norm.positions[min(last + 2, len(norm) - 1)]) if recovered else norm.last
+    until = float(norm.positions[last]) if recovered else norm.last
     return Finding("exploding-gradients", norm.place(first), evidence, norm.key, until, recovered)
 
 
@@ -73,7 +73,12 @@ def _vanished(norm: Signal, signals: Signals) -> Finding | None:
     usual, end = median(values[: min(tail, 10)]), median(values[-tail:])
     bar = max(_SHRINKAGE * usual, _NOTHING)
     # Always zero is a frozen layer, or a norm that nobody computes.
-    if not 0 <= end < bar or not values.any() or not signals.losses:
+    if (
+        not 0 <= end < bar
+        or not values.any()
+        or values[-tail:].max() > max(usual, bar)
+        or not signals.losses
+    ):
         return None
     loss = signals.losses[0]
     level = median(loss.values[-max(len(loss) // 10, 1) :])

@@ -26,7 +26,7 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
         return
     score = signals.score
     others = [item.finite for item in signals.held_out_losses if len(item.finite) > 1]
-    if not classes and not all(_is_flat(item, 0.03) for item in others):
+    if not classes and not all(_is_flat(item, 0.1) for item in others):
         return
     if score is not None and _improves(score, 0, 0.1):
         return
@@ -51,7 +51,10 @@ def _too_early(signals: Signals, loss: Signal) -> bool:
         return True
     planned = budget.budget(signals.run)
     reached = planned and budget.reach(signals.run, planned.axis)
-    return bool(planned and reached and reached < 0.05 * planned.length)
+    # Many a healthy run starts with a plateau, so one that is still going gets longer.
+    if budget.finished(signals.run) is not False:
+        return False
+    return len(loss) < 30 if planned is None or not reached else reached < 0.15 * planned.length
 
 
 def _ends(signal: Signal, begin: int = 0) -> tuple[float, float, float]:
@@ -72,7 +75,9 @@ def _is_flat(loss: Signal, share: float) -> bool:
     if last - first > max(4 * error, 0.25 * size):
         return False
     fall = first - last
-    return fall <= max(share * size, 2 * error) and fall + 2 * error <= max(0.25 * size, 1e-12)
+    # A short log may be a slow start, so a hint of a fall is enough there.
+    chance = (2 if len(loss) < 200 else 3) * error
+    return fall <= max(share * size, chance) and fall + 2 * error <= max(0.3 * size, 1e-12)
 
 
 def _chance_level(signals: Signals, loss: Signal) -> int | None:

@@ -66,8 +66,12 @@ def _jumps(signals: Signals, rate: Signal) -> Iterator[Finding]:
         if len(rises) > 0 and rises[-1] - rises[0] < len(rate) // 4:
             first = int(rises[0]) - int(values[rises[0] - 1] < 0.5 * values[rises[0] - 2])
             suspects.setdefault(first, f"though the config says {glide}")
-    for index, why in sorted(suspects.items()):
-        if _breaks_off(values, index):
+    told = -2
+    for suspect, why in sorted(suspects.items()):
+        # A warm-up that starts again may pass through the old rate just as it is logged.
+        index = next((at for at in (suspect, suspect + 1) if _breaks_off(values, at)), None)
+        if index is not None and index > told + 2:
+            told = index
             yield Finding(
                 "lr-jump",
                 rate.place(index),
@@ -80,7 +84,7 @@ def _jumps(signals: Signals, rate: Signal) -> Iterator[Finding]:
 
 
 def _breaks_off(values: np.ndarray, index: int) -> bool:
-    before, after = values[index - 1], values[index]
+    before, after = values[index - 1], values[min(index, len(values) - 1)]
     moves = np.abs(np.diff(values[max(index - 4, 0) : index]))
     peak = values[:index].max()
     if abs(after - before) <= max(4 * median(moves), 0.1 * before, 0.01 * peak):

@@ -10,7 +10,7 @@ from samestep.curves.anomalies.signals import Signal, Signals
 from samestep.model import Floats
 from samestep.wording import number
 
-_SLOWDOWN = 2.0
+_SLOWDOWN = 2.5
 _LEAST_POINTS = 12
 # Timestamps of a script that logs in a tight loop differ by scheduling noise alone.
 _LEAST_SECONDS_LOST = 30.0
@@ -44,7 +44,7 @@ def throughput(signals: Signals) -> Iterator[Finding]:
 
 
 def _slows_at(costs: Floats) -> int | None:
-    """Where the cost of a step leaves a level that it had held, for one at least twice as high."""
+    """Where the cost of a step leaves a level that it had held, for one several times as high."""
     smooth, size = levels(costs, 40, least_size=3)
     tail = min(max(len(costs) // 10, 5), 500)
     usual = median(smooth[: max(len(smooth) // 3, 2)])
@@ -52,7 +52,7 @@ def _slows_at(costs: Floats) -> int | None:
     end = float(np.sort(costs[-tail:])[tail // 4])
     if not 0 < _SLOWDOWN * usual < end:
         return None
-    first = change_point(costs > min(np.sqrt(usual * end), _SLOWDOWN * usual))
+    first = change_point(costs > np.sqrt(usual * end))
     return first if size < first <= len(costs) - 4 else None
 
 
@@ -66,12 +66,12 @@ def memory(signals: Signals) -> Iterator[Finding]:
         if len(gauge) < _LEAST_POINTS:
             continue
         values = gauge.series.value
-        smooth, size = levels(values, 12)
+        smooth, size = levels(values, 24)
         # Caches and allocators fill early and then level off. A leak is still rising at the end.
         late = np.diff(smooth[-6:])
         base, growth = smooth[1], smooth[-1] - smooth[1]
         steady = (late > 0).all() and late.max() < 0.6 * late.sum()
-        if not (steady and growth > 0.1 * base > 0 and late[-3:].sum() > 0.15 * growth):
+        if not (steady and growth > 0.1 * base > 0 and late.sum() > 0.12 * growth):
             continue
         # The line through the late rise, followed back to the early level.
         first = int(max(len(smooth) - 0.5 - (smooth[-1] - smooth[0]) / late.mean(), 0) * size)

@@ -1,4 +1,4 @@
-"""Sudden rises of a loss, judged only against the points before them.
+"""Sudden rises of a loss, judged against the points before them.
 
 The score is a median and MAD one, so that a huge spike does not hide the next. A high score is not
 enough, because mini-batch losses have long tails: the rise must also be far larger than the run's
@@ -89,6 +89,9 @@ def _calm_before(loss: Signal, index: int, calm: Bools) -> _Calm | None:
         return None
     recent = history[-60:]
     sd = noise(recent)
+    if len(history) < 30:
+        # So few points may have been calm by chance. Those that follow can only raise the bar.
+        sd = max(sd, noise(loss.values[index + 1 : index + 31]), 0.5 * float(np.diff(recent).std()))
     if rise <= _SCORE * sd:
         return None
     untrained = loss.start > level and value > loss.start + 0.5 * (loss.start - level)

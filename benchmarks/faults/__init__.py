@@ -1,0 +1,1 @@
+"""How often `diagnose` names a fault that was planted in a real, small training."""

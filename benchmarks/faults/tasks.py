@@ -1,0 +1,84 @@
+"""Small learning problems. The checks were tuned on `TUNING` alone."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import datasets
+
+Array = Any
+TUNING = ("digits", "friedman")
+HELD_OUT = ("cancer", "characters", "gaussian", "clusters")
+
+
+@dataclass(frozen=True)
+class Task:
+    """`loss(outputs, targets)` gives the mean loss and its gradient."""
+
+    inputs: Array
+    targets: Array
+    outputs: int
+    loss: Callable[[Array, Array], tuple[float, Array]]
+
+    @property
+    def classifies(self) -> bool:
+        return self.loss is cross_entropy
+
+
+def cross_entropy(logits: Array, labels: Array) -> tuple[float, Array]:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    logs = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    rows, gradient = np.arange(len(labels)), np.exp(logs)
+    gradient[rows, labels] -= 1
+    return float(-logs[rows, labels].mean()), gradient / len(labels)
+
+
+def squared_error(outputs: Array, targets: Array) -> tuple[float, Array]:
+    error = outputs - targets[:, None]
+    return float((error**2).mean()), 2 * error / len(targets)
+
+
+def gaussian(outputs: Array, targets: Array) -> tuple[float, Array]:
+    """The negative log-likelihood of a predicted mean and variance, which goes below zero."""
+    error, excess = outputs[:, 0] - targets, np.exp(outputs[:, 1])
+    variance = 0.05 + excess
+    gradient = np.stack([error / variance, (1 - error**2 / variance) * excess / variance / 2], 1)
+    return float((np.log(variance) + error**2 / variance).mean() / 2), gradient / len(targets)
+
+
+def _standard(values: Array) -> Array:
+    return ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6)).astype(np.float32)
+
+
+def _characters() -> Task:
+    """The next letter of Python's own documentation, from the three before it."""
+    from pydoc_data.topics import topics
+
+    text = " ".join(" ".join(topics.values()).lower().split())[:60_000]
+    codes = np.array([ord(c) - 96 if "a" <= c <= "z" else 0 for c in text])
+    context = [np.eye(27, dtype=np.float32)[codes[at : at - 3]] for at in range(3)]
+    return Task(np.hstack(context), codes[3:], 27, cross_entropy)
+
+
+@functools.cache
+def load(name: str) -> Task:
+    if name == "characters":
+        return _characters()
+    if name == "digits":
+        inputs, labels = datasets.load_digits(return_X_y=True)
+        return Task((inputs / 16).astype(np.float32), labels, 10, cross_entropy)
+    if name == "cancer":
+        inputs, labels = datasets.load_breast_cancer(return_X_y=True)
+        return Task(_standard(inputs), labels, 2, cross_entropy)
+    if name == "clusters":
+        inputs, labels = datasets.make_classification(
+            20_000, 24, n_informative=12, n_classes=6, class_sep=1.5, random_state=0
+        )
+        return Task(_standard(inputs), labels, 6, cross_entropy)
+    if name == "friedman":
+        inputs, targets = datasets.make_friedman1(20_000, noise=1.0, random_state=0)
+        return Task(_standard(inputs), _standard(targets), 1, squared_error)
+    inputs, targets = datasets.make_regression(20_000, 16, noise=60.0, random_state=0)
+    return Task(_standard(inputs), _standard(targets), 2, gaussian)

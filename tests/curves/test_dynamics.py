@@ -7,7 +7,7 @@ from scipy import stats
 from samestep.curves import dynamics
 from samestep.curves.align import Curve
 from samestep.curves.compare import compare
-from samestep.curves.projection import project
+from samestep.curves.projection import level_at, project
 from support.runs import run, series
 
 STEPS = np.arange(100.0, 10001, 100)
@@ -53,13 +53,9 @@ def test_the_lag_is_where_the_baseline_had_the_runs_value():
     assert (lag.ahead, lag.position) == ("b", pytest.approx(970.6, abs=1))
 
 
-def level(value):
-    return Curve(np.array([0, 1e9]), np.array([value, value]))
-
-
 def test_a_projection_holds_the_true_crossing_where_a_tangent_would_not():
     curve = Curve(STEPS[:50], 2 + 8 * STEPS[:50] ** -0.3 + 0.001 * NOISE[:50])
-    low, high = project(curve, level(2 + 8 * 6000**-0.3), higher_is_better=False).between
+    low, high = project(curve, level_at(2 + 8 * 6000**-0.3), higher_is_better=False).between
     assert 5000 < low <= 6000 <= high
 
 
@@ -72,7 +68,7 @@ def test_a_projection_holds_the_true_crossing_where_a_tangent_would_not():
     ],
 )
 def test_a_projection_is_refused_with_its_reason(values, goal, reason):
-    found = project(Curve(STEPS[: len(values)], values), level(goal), higher_is_better=True)
+    found = project(Curve(STEPS[: len(values)], values), level_at(goal), higher_is_better=True)
     assert found.between is None and reason in found.refusal
 
 

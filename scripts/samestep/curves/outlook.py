@@ -7,7 +7,7 @@ import numpy as np
 
 from samestep.curves import budget, dynamics, schedule
 from samestep.curves.align import Curve, Point
-from samestep.curves.projection import Projection, project
+from samestep.curves.projection import Projection, level_at, project
 from samestep.curves.result import History, Lag, Mark, Outlook, Row
 from samestep.curves.strand import Strand
 from samestep.model import Axis, Run
@@ -64,34 +64,40 @@ def outlook(strands: tuple[Strand, Strand], row: Row, schedules_differ: bool) ->
     if run is None or baseline is None or row.position is None or row.delta is None:
         return None
     jitter = dynamics.jitter(run, baseline, row.position)
-    higher = row.higher_is_better
-    if higher is None:
+    higher, so_far = row.higher_is_better, run.until(row.position)
+    if higher is None or so_far is None:
         return Outlook(row.metric, jitter)
-    student, axis = strands[0].runs[0], strands[0].axis
+
+    def towards(goal: Curve) -> Projection | None:
+        if run.last >= baseline.last:
+            return None
+        if schedules_differ:
+            return Projection(refusal="the schedules differ")
+        return catch_up(strands[0].runs[0], strands[0].axis, so_far, goal, higher)
+
     behind = row.leader == row.baseline.name
-    overtakes = reaches_final = None
-    so_far = run.until(row.position)
-    if so_far is not None and run.last < baseline.last:
-        refusal = (
-            "the schedules differ" if schedules_differ else _interruption(student, axis, so_far)
-        )
-        plan = budget.budget(student)
-        limit = plan.length if plan and plan.axis == axis else math.inf
-
-        def towards(goal: Curve) -> Projection:
-            if refusal:
-                return Projection(refusal=refusal)
-            return project(so_far, goal, higher, _warmup(student, axis), limit)
-
-        overtakes = towards(baseline) if behind else None
-        final = float(baseline.values[-1])
-        if math.isfinite(final) and dynamics.first_reached(so_far, final, higher) is None:
-            reaches_final = towards(Curve(np.array([0, 1e300]), np.array([final, final])))
+    final = float(baseline.values[-1])
+    to_come = math.isfinite(final) and dynamics.first_reached(so_far, final, higher) is None
+    unaligned = float(run.values[-1] - final)
     # Within the jitter, a lag would only say when the noise first touched a value.
-    lag = None if jitter and not jitter.exceeded else _lag(row, baseline if behind else run, behind)
-    unaligned = float(run.values[-1] - baseline.values[-1])
-    flips = unaligned * row.delta < 0
-    return Outlook(row.metric, jitter, lag, overtakes, reaches_final, unaligned if flips else None)
+    noisy = jitter is not None and not jitter.exceeded
+    return Outlook(
+        metric=row.metric,
+        jitter=jitter,
+        lag=None if noisy else _lag(row, baseline if behind else run, behind),
+        overtakes=towards(baseline) if behind else None,
+        reaches_final=towards(level_at(final)) if to_come else None,
+        unaligned_delta=unaligned if unaligned * row.delta < 0 else None,
+    )
+
+
+def catch_up(run: Run, axis: Axis, curve: Curve, goal: Curve, higher_is_better: bool) -> Projection:
+    """Project one of `run`'s curves, unless something in the run rules that out."""
+    if refusal := _interruption(run, axis, curve):
+        return Projection(refusal=refusal)
+    plan = budget.budget(run)
+    limit = plan.length if plan and plan.axis == axis else math.inf
+    return project(curve, goal, higher_is_better, _warmup(run, axis), limit)
 
 
 def _lag(row: Row, ahead: Curve, run_is_behind: bool) -> Lag | None:

@@ -33,10 +33,15 @@ class Projection:
     refusal: str | None = None
 
 
+def level_at(value: float) -> Curve:
+    """A fixed value as a goal."""
+    return Curve(np.array([0, 1e300]), np.array([value, value]))
+
+
 def project(
     curve: Curve, goal: Curve, higher_is_better: bool, warmup: float = 0, limit: float = math.inf
 ) -> Projection:
-    """Where `curve` would cross `goal`, before `limit`. For a fixed value, give a flat `goal`."""
+    """Where `curve` would cross `goal`, before `limit`."""
     sign = 1 if higher_is_better else -1
     usable = curve.positions > max(warmup, 0.1 * curve.last, 0)
     x, y = _thinned(curve.positions[usable]), _thinned(sign * curve.values[usable])
@@ -78,7 +83,8 @@ def project(
         return Projection(refusal="the fits disagree on whether it gets there")
     if min(found) <= curve.last:
         return Projection(refusal="what is left of the gap is within the fits' error")
-    return Projection((min(found), max(found)))
+    # Saturating fits run late on real curves, which gain again as the learning rate falls.
+    return Projection(((curve.last + min(found)) / 2, max(found)))
 
 
 def _thinned(values: Floats) -> Floats:

@@ -56,8 +56,9 @@ def _panel(axes: "Axes", metric: str, strands: Sequence[Strand], at: float | Non
             continue
         if index >= _NAMED:
             axes.plot(*_thinned(strand.mean), color="#C3C8D0", linewidth=0.8, zorder=1)
-            continue
-        _named(axes, strand, strand.mean, index)
+        else:
+            _named(axes, strand, strand.mean, index)
+        _events(axes, strand, strand.mean, PALETTE[index] if index < _NAMED else NEUTRAL)
     if at is not None:
         axes.axvline(at, color=NEUTRAL, linewidth=1, label=f"compared at {position(axis, at)}")
     finite = np.concatenate(
@@ -102,10 +103,13 @@ def _named(axes: "Axes", strand: Strand, curve: Curve, index: int) -> None:
             np.min(values, axis=0)[::every],
             np.max(values, axis=0)[::every],
             color=colour,
-            alpha=0.18,
+            alpha=0.25,
             linewidth=0,
         )
-    # Marks along the top and bottom edges, as these events have no value.
+
+
+def _events(axes: "Axes", strand: Strand, curve: Curve, colour: str) -> None:
+    """Marks along the top and bottom edges, as these events have no value."""
     edge = axes.get_xaxis_transform()
     broken = curve.positions[~np.isfinite(curve.values)]
     broken = broken[:: max(len(broken) // 40, 1)]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from samestep.curves import budget
 from samestep.curves.strand import Strand
 from samestep.curves.sweep.costs import cost_of
 from samestep.curves.sweep.field import Column
@@ -32,7 +31,7 @@ def _dates(report: Report) -> str:
 def _overview(report: Report) -> list[tuple[str, str]]:
     field, best = report.ranking.field, report.ranking.entries[0]
     arms = len(field.arms) + len(field.apart)
-    recipes = f" of {count(arms, 'recipe')}" * (arms < report.runs)
+    recipes = f", in {count(arms, 'recipe')}" * (arms < report.runs)
     return [
         (
             "Runs",
@@ -91,7 +90,7 @@ def _rows(report: Report, settings: int) -> list[list[str]]:
                 "",
                 "",
                 hours,
-                f"{budget.state(run)}: {item.reason}",
+                item.reason,
             ]
         )
     return rows

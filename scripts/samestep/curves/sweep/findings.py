@@ -120,11 +120,11 @@ def _by_setting(ranking: Ranking) -> Iterator[Statement]:
             key=lambda item: item[0], reverse=bool(field.main.metric.meaning.higher_is_better)
         )
         shown = (
-            f"{number(median)} with {level[0].settings[key]} ({count(len(level), 'run')})"
+            f"{number(median)} ({key}={level[0].settings[key]}, {count(len(level), 'run')})"
             for median, level in medians
         )
         statement = Statement(
-            f"Runs with {key} = {medians[0][1][0].settings[key]} have the best median "
+            f"Runs with {key}={medians[0][1][0].settings[key]} have the best median "
             f"{where(field)}.",
             f"The medians {where(field)} are {listing(shown, 5)}. This describes the sweep and is "
             "not a test.",

@@ -167,12 +167,10 @@ def _verdict(field: Field, entries: Sequence[Entry]) -> Verdict:
     for other in others:
         verdict = field.duel(best.index, other.index).verdict
         if verdict.winner != best.name:
-            return replace(verdict, reason=f"Against {other.name}: {verdict.reason}")
+            return replace(verdict, reason=f"{best.name} against {other.name}. {verdict.reason}")
         verdicts.append(verdict)
-    return replace(
-        verdicts[0],
-        reason=f"It beats every other. Against the next, {others[0].name}: {verdicts[0].reason}",
-    )
+    every = f" That is against {others[0].name}, and it holds against the rest." * (len(others) > 1)
+    return replace(verdicts[0], reason=verdicts[0].reason + every)
 
 
 def _most_efficient(entries: Sequence[Entry], main: Column, higher: bool) -> Entry | None:

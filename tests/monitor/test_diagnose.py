@@ -51,7 +51,7 @@ def test_public_runs(cli, path, expected):
 
 
 def test_healthy_public_runs_get_no_finding(tmp_path):
-    kinds = "deit detectron2 keras lightning-am llmc mm nanogpt sb3 tensorboard tfevents timm ultra yolo"
+    kinds = "deit det keras lightning-am llmc mm nanogpt sb3 tensorboard tfev timm ultra yolo"
     folders = [path for kind in kinds.split() for path in needs.sample("public").glob(f"{kind}*")]
     runs = load_runs(folders, Project(tmp_path)).runs
     assert len(runs) > 35

@@ -27,9 +27,10 @@ SPIKED = [*LOSS[:300], 9, *LOSS[301:400]]
 def no_gpu(monkeypatch, tmp_path):
     """Only programs that a test puts in its own folder are found."""
     real = shutil.which
-    hidden = lambda name, **where: (
-        real(name, path=tmp_path) if name == "nvidia-smi" else real(name, **where)
-    )
+
+    def hidden(name, **where):
+        return real(name, path=tmp_path) if name == "nvidia-smi" else real(name, **where)
+
     monkeypatch.setattr(shutil, "which", hidden)
 
 
@@ -202,7 +203,7 @@ def test_a_failed_delivery_is_repeated_to_that_target_alone(tick, slack, ntfy):
     slack.status = 503
     assert tick(status=1) == ["spike"]
     slack.status = 200
-    assert [tick(), tick(os.path.abspath("run"))] == [[], []]
+    assert [tick(), tick(Path("run").absolute())] == [[], []]
     assert (len(slack.texts), len(ntfy())) == (1, 1)
 
 

@@ -78,7 +78,7 @@ def test_head_follows_a_growing_file():
 
 def test_an_archive_that_unpacks_too_far_is_refused():
     path = saved(gzip.compress(b"\n" * limits.MIB) * 70)
-    with pytest.raises(limits.LimitError, match="unpacks from"):
+    with pytest.raises(limits.LimitError, match="unpacks to more than 64 MiB"):
         for _ in text.line_blocks(path):
             pass
 

@@ -163,7 +163,11 @@ def mmcv_log(*rows):
     first = {"env_info": "Python: 3.8", "seed": 3, "config": "runner = dict(max_epochs=2)"}
     records = [
         {"mode": mode, "epoch": epoch, "iter": count, "lr": 0.1}
-        | ({"loss": value, "data_time": 0.1, "time": 0.3} if mode == "train" else {"AP": value})
+        | (
+            {"loss": value, "acc": 9, "data_time": 0.1, "time": 0.3}
+            if mode == "train"
+            else {"AP": value}
+        )
         for mode, epoch, count, value in rows
     ]
     return load_run(write("work/20220101_120000.log.json", [first, *records]))
@@ -178,6 +182,7 @@ def test_mmcv_by_epoch_has_no_step():
     assert run.metrics["loss"].step is None and len(run.metrics["loss"]) == 4
     assert (run.name, run.config) == ("work", {"runner.max_epochs": 2, "seed": 3})
     assert "restart" not in codes(run)
+    assert "train/acc" in run.metrics
 
 
 def test_mmcv_by_iteration():

@@ -19,7 +19,7 @@ from samestep.files.delimited import judge_last_cell
 from samestep.files.documents import torn_notice
 from samestep.files.layout import Layout, column_names
 from samestep.files.numbers import Mark, Numbers, could_be_thousands
-from samestep.files.text import line_blocks
+from samestep.files.text import is_longer, line_blocks
 from samestep.notices import Notice
 
 # Below this, importing pyarrow takes longer than it saves.
@@ -107,7 +107,7 @@ def _as_text(value: Any) -> str:
 
 
 def is_large(path: Path) -> bool:
-    return path.stat().st_size >= LARGE_BYTES
+    return is_longer(path, LARGE_BYTES)
 
 
 def is_parquet(path: Path) -> bool:

@@ -39,7 +39,7 @@ def check_unpacked(path: Path | str, unpacked: int, packed: int) -> None:
     if unpacked > allowed:
         raise LimitError(
             path,
-            f"unpacks from {packed:,} bytes to more than {allowed // MIB:,} MiB",
+            f"unpacks to more than {allowed // MIB:,} MiB from {packed:,} bytes",
             "If it is what it should be, unpack it and pass the unpacked file.",
         )
 

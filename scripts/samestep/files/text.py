@@ -59,6 +59,14 @@ def _head(path: Path, size: int, version: tuple[int, ...]) -> str:
         return ""
 
 
+def is_longer(path: Path, length: int) -> bool:
+    """Whether a file's text, unpacked, has at least about `length` bytes."""
+    if path.stat().st_size >= length:
+        return True
+    sizes = itertools.accumulate(map(len, _chunks(path, _BLOCK_BYTES)))
+    return any(size >= length for size in sizes)
+
+
 def read_text(path: Path, limit: int = limits.MAX_DOCUMENT_LENGTH) -> str:
     """The whole file, which may hold up to `limit` characters."""
     parts, length = [], 0
@@ -131,8 +139,7 @@ def _encoding(start: bytes) -> str | None:
 
 def _chunks(path: Path, size: int) -> Iterator[bytes]:
     try:
-        about = path.stat()
-        if not stat.S_ISREG(about.st_mode):
+        if not stat.S_ISREG(path.stat().st_mode):
             raise SamestepError(f"{path} is not a regular file. Pass the path of a saved file.")
         with path.open("rb") as file:
             packed = file.read(len(_GZIP)) == _GZIP
@@ -143,7 +150,7 @@ def _chunks(path: Path, size: int) -> Iterator[bytes]:
             total = 0
             for chunk in _unpacked(file, size):
                 total += len(chunk)
-                limits.check_unpacked(path, total, about.st_size)
+                limits.check_unpacked(path, total, file.tell())
                 yield chunk
     except OSError as error:
         raise SamestepError(

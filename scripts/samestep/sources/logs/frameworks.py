@@ -1,5 +1,6 @@
 """Frameworks whose keys do not mean what their names suggest."""
 
+import re
 import sys
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ SESSION_TOTALS = (
     "train_tokens_per_second",
     "total_flos",
 )
+_ACCURACY = re.compile(r"(?<![a-z])acc")
 _TRAINER_SETTINGS = ("max_steps", "num_train_epochs", "train_batch_size")
 
 
@@ -128,11 +130,21 @@ def mmcv(sheet: Sheet) -> Sheet:
 
 
 def _validation_apart(sheet: Sheet, training: Bools) -> Sheet:
-    """Keys such as `loss` and `time` are used for both. Validation's are put under `val/`."""
+    """Only the kind of row tells the splits apart, so it goes into the keys that need it.
+
+    Those are validation's `loss` and `time`, and an accuracy of training batches, which would
+    pass for a held-out score.
+    """
     both = _keys_in(sheet, training, "step", "epoch") & _keys_in(sheet, ~training)
+    of_batches = {
+        key
+        for key, column in sheet.numbers.items()
+        if _ACCURACY.search(key) and training[column.rows].sum() > 0.9 * training.sum()
+    }
+    marked = {"val": both, "train": of_batches}
     sheet = sheet.renamed(
-        Labels(training.astype(np.intp), ["val/", ""]),
-        lambda prefix, key: prefix + key if key in both else key,
+        Labels(training.astype(np.intp), list(marked)),
+        lambda split, key: f"{split}/{key}" if key in marked[split] else key,
     )
     return sheet.without("val/lr")
 

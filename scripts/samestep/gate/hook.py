@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _OUR_AGENTS = "samestep:"
+# Characters read from each end of a reply, so that the longest is checked before the host gives up.
+_MOST_READ = 50_000
 
 
 def respond(event: dict[str, Any], root: str) -> dict[str, str] | None:
@@ -26,6 +28,8 @@ def respond(event: dict[str, Any], root: str) -> dict[str, str] | None:
     # The event holds only the last text block, and the transcript may lag behind it.
     if reply is None or (blocks and blocks[-1].strip() == reply.strip()):
         reply = "\n\n".join(blocks)
+    if len(reply) > 2 * _MOST_READ:
+        reply = f"{reply[:_MOST_READ]}\n\n{reply[-_MOST_READ:]}"
     session = str(event.get("session_id") or "")
     if not (glance.mentions_training(reply) or glance.mentions_a_run(reply, session)):
         return None

@@ -93,16 +93,20 @@ def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
         (value,) = claim.holders
         if value.at and not coincide(value.at, passage.positions):
             return value.at, passage.positions
-    if passage.has("both", "same", "compared"):
+    deltas = len(passage.values) - len(passage.levels)
+    if len(passage.positions) != 2 or deltas > 1 or (passage.levels and not deltas):
         return ()
-    for one, other in zip(passage.positions, passage.positions[1:]):
-        between = passage.marks[one.last.index + 1 : other.first.index]
-        compared = claim.cue in between or any_has(between, "versus", "than")
-        owners = passage.is_owned(one) and any_has(between, "name", "run", "rival")
-        conceded = any_has(passage.marks[other.last.index : claim.cue.index], "contrast")
-        if ((compared and owners) or conceded) and one.shares_axis(other) and not one.meets(other):
-            return [one], [other]
-    return ()
+    one, other = passage.positions
+    if one.meets(other) or not one.shares_axis(other) or passage.has("both", "aligned", "compared"):
+        return ()
+    between = passage.marks[one.last.index + 1 : other.first.index]
+    owned = any_has(between, "name", "run", "rival", "new")
+    ranged = any(
+        position.first.word_before.has("until") for position in (one, other)
+    ) and passage.has("from")
+    conceded = any_has(passage.marks[other.last.index : claim.cue.index], "contrast")
+    twice = len(passage.find("lead")) > 1 and any_has(between, "lead") and claim.cue not in between
+    return ([one], [other]) if (owned or conceded) and not ranged and not twice else ()
 
 
 def _is_placed(claim: Claim) -> bool:

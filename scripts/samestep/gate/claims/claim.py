@@ -25,7 +25,11 @@ class Claim:
         # Its passages and what introduces them.
         self.context = list(dict.fromkeys(p for own in self.passages for p in (own, *own.above)))
         placed = [(one, other) for one, other in self.pairs if one.at and other.at]
-        self.together = [(one, other) for one, other in placed if coincide(one.at, other.at)]
+        self.together = [
+            (one, other)
+            for one, other in placed
+            if coincide(one.at, other.at) and _are_alike(one, other)
+        ]
         self.apart = [(one, other) for one, other in placed if not coincide(one.at, other.at)]
 
     def has(self, *tags: str) -> bool:
@@ -41,3 +45,9 @@ class Claim:
         """Whether it sets one against the other, and does not just tell of both."""
         against = self.kind == "versus" and not self.cue.has("meanwhile")
         return self.is_firm or self.kind == "size" or against or self.passage.has_delta
+
+
+def _are_alike(one: Value, other: Value) -> bool:
+    """False for "40% of the way, with a loss of 2.9": two runs are seldom so far apart."""
+    low, high = sorted((one.mark.number, other.mark.number))
+    return one.unit == other.unit or high <= 10 * low or high > 50 * low

@@ -15,17 +15,23 @@ _BRIEF = 10
 
 def claims(passages: Sequence[Passage], asked: bool) -> Iterator[Claim]:
     """`asked` says that the user wanted a comparison, which a bare table then is."""
-    for previous, passage in zip([None, *passages], passages):
+    for passage in passages:
+        previous = passage.previous
         if passage.piece.kind == "code":
             continue
         found = (
             _in_words(passage)
-            or _in_numbers(passage, previous, asked)
+            or _in_numbers(passage, asked)
             or (previous and _in_a_remark(passage, with_siblings(passages, previous)))
         )
         if found:
             claim = Claim(passage, *found, support(passages, passage))
-            if passage.values or _points_at_values(claim) or _names_runs(claim):
+            if (
+                passage.values
+                or _points_at_values(claim)
+                or _names_runs(claim)
+                or (asked and _answers(claim))
+            ):
                 yield claim
 
 
@@ -48,7 +54,10 @@ def _compares(passage: Passage, kind: str, cue: Mark) -> bool:
         # "The run's best accuracy is 91%" only says which of its values is meant.
         own = cue.before.has("run", "name", "rival", "it") and bool(passage.values)
         return not own and (
-            passage.has_pair or not passage.values or passage.has("rival", "both", "plural")
+            passage.has_pair
+            or not passage.values
+            or passage.has("rival", "both", "plural")
+            or cue.after.has("of")
         )
     if cue.has("over"):
         return passage.has_delta
@@ -76,7 +85,7 @@ def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
     return topic.has("metric") or (topic not in here and bool(passage.values))
 
 
-def _in_numbers(passage: Passage, previous: Passage | None, asked: bool) -> tuple[str, Mark] | None:
+def _in_numbers(passage: Passage, asked: bool) -> tuple[str, Mark] | None:
     """A difference, or two values of one metric, whatever the words around them."""
     stated = [value for value in passage.values if passage.asserts(value.mark)]
     for value in stated:
@@ -85,6 +94,11 @@ def _in_numbers(passage: Passage, previous: Passage | None, asked: bool) -> tupl
             value.metric or not passage.has("cost")
         ):
             return "gap", value.mark
+    previous = passage.previous
+    # Bold type in a table marks the best value.
+    asked = asked or (
+        passage.is_row and any("**" in row.piece.quote for row in (passage, previous) if row)
+    )
     if passage.is_row and not asked:
         return None
     runs_on = passage.follows(previous) and (asked or passage.piece.kind == "prose")
@@ -129,6 +143,16 @@ def _names_runs(claim: Claim) -> bool:
         mark.index > cue.index and mark.has("baseline", "trial", "rival") for mark in runs
     )
     return speaker and opponent and (measured or claim.is_firm)
+
+
+def _answers(claim: Claim) -> bool:
+    """Whether a claim ranks runs that exist, as the user asked, however loosely it names them."""
+    ranks = claim.is_firm or claim.kind == "size"
+    return ranks and bool(
+        claim.passage.has("trial")
+        or claim.passage.identifiers
+        or (claim.passage.has("trained") and claim.cue.has("top"))
+    )
 
 
 def _is_particular(passage: Passage, mark: Mark) -> bool:

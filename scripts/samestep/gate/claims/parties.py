@@ -12,6 +12,7 @@ from samestep.gate.reading.passage import Passage, stems
 WEIGHTS = {
     "a rival": 4,
     "two runs named": 1,
+    "a run mentioned twice": 1,
     "a run beside each value": 2,
     "other words beside each value": 1,
     "an intervention": 2,
@@ -20,8 +21,8 @@ WEIGHTS = {
     "against": 2,
     "a movement": -1,
     "just the run": -1,
-    "different positions": -2,
-    "different metrics": -3,
+    "different positions": -1,
+    "different metrics": -4,
     "slices": -5,
     "train and held-out": -3,
     "itself": -8,
@@ -50,7 +51,9 @@ def signs(claim: Claim, asked: bool) -> list[str]:
     sides = [[_beside(claim, value) for value in pair] for pair in (claim.apart or claim.pairs)[:1]]
     splits = {mark.has("fit") for other in claim.passages for mark in other.find("split")}
     metrics = {family(mark) for mark in passage.find("metric")} - {""}
+    nouns = sum(len(other.find("run", "trial")) for other in claim.passages)
     found = {
+        "a run mentioned twice": nouns > 1,
         "a rival": any(mark.index > start or mark not in passage.marks for mark in rivals),
         "two runs named": len(_runs(claim.context)) > 1,
         "a run beside each value": any(
@@ -68,7 +71,7 @@ def signs(claim: Claim, asked: bool) -> list[str]:
         "different metrics": len(metrics) > 1 and not claim.pairs,
         "slices": claim.has("slice") or _on_different_data(claim),
         "train and held-out": len(splits) > 1,
-        "itself": claim.has("self"),
+        "itself": claim.has("self") and not rivals and nouns < 2,
         "just the run": not rivals
         and [mark.before.text for mark in passage.find("run", "plural")] == ["the"],
         "a goal": passage.has("goal"),

@@ -33,7 +33,7 @@ class Stance:
             last_word = self._caveat > (passage.index, claim.cue.index)
             return last_word or not (despite or claim.kind == "verdict")
         if self._undecided is not None:
-            listed = claim.kind in ("pair", "versus", "remark")
+            listed = claim.kind == "versus" or not claim.opposes
             return listed or (self._undecided >= passage.index and bool(claim.apart))
         return False
 
@@ -60,7 +60,8 @@ def caveats(passage: Passage) -> list[Mark]:
 
 def _declares_common(passage: Passage) -> bool:
     """As in "both finished 90 epochs", "all values are from step 6000", "on the same budget"."""
-    for mark in passage.find("budget", "aligned"):
+    common = passage.find("common") if passage.has("axis") and passage.has("number") else []
+    for mark in passage.find("budget", "aligned") + common:
         if passage.asserts(mark) and not passage.says(mark.clause, "not"):
             return True
     return not passage.has("planned") and any(_is_common(passage, p) for p in passage.positions)
@@ -71,7 +72,9 @@ def _is_common(passage: Passage, position: Position) -> bool:
     rivals = [p for p in passage.positions if p.shares_axis(position) and not p.meets(position)]
     if any(other.first.clause == clause for other in rivals) or not passage.asserts(position.first):
         return False
-    if passage.says(clause, "both", "compared", "same"):
+    # "Both are running: step 900 and step 400" has no position for both.
+    dated = not rivals or position.first.word_before.has("at", "compared")
+    if dated and passage.says(clause, "both", "compared", "same"):
         return True
     if rivals or passage.is_progress(position):
         return False

@@ -14,7 +14,9 @@ _REACH = 12
 def support(passages: Sequence[Passage], claim: Passage) -> list[Passage]:
     """The claim's own passage if it has two values, or else the nearest that have two."""
     if claim.is_row:
-        return with_siblings(passages, claim)
+        # A row's difference is from the first row, or from one near it.
+        rows = with_siblings(passages, claim)
+        return [row for row in rows if row is rows[0] or abs(row.index - claim.index) <= 3]
     if claim.has_pair:
         return [claim]
 

@@ -16,20 +16,22 @@ WEIGHTS = {
     "far quality": 1,
     "training": 2,
     "far training": 2,
-    "trained": 1,
+    "trained": 2,
     "far trained": 1,
     "trial": 1,
     "far trial": 1,
     "baseline": 1,
     "split": 2,
     "identifiers": 1,
+    "two trials": 1,
+    "only costs": -2,
     "intervention": 1,
     "points behind a baseline": 2,
     "untrained": -3,
     "far untrained": -2,
     "frozen": -4,
     "far frozen": -4,
-    "software": -2,
+    "software": -3,
     "far software": -1,
 }
 ENOUGH = 3
@@ -55,6 +57,10 @@ def signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
         found.add("positions")
     if len({name for passage in claim.passages for name in passage.identifiers}) > 1:
         found.add("identifiers")
+    if sum(len(passage.find("trial")) for passage in claim.passages) > 1:
+        found.add("two trials")
+    if "cost" in near and "metric" not in near:
+        found.add("only costs")
     if claim.is_firm and "baseline" in near and any(value.unit == "points" for value in values):
         found.add("points behind a baseline")
     return found

@@ -24,6 +24,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bapprox)(?<!\b[Ee]p)(?<!\bп)(?<!\bтыс)(?<!\bт)"
     r"(?<!\bcf)(?<!\bFig)(?<!\bresp)[.!?][*_)]{0,3}\s+|[。！？]"
 )
+_WORTH_READING = re.compile(r"\w")
 _LINK = re.compile(r"https?://\S*[^\s.,)]")
 _ESCAPE = re.compile(r"\\([^\w\s|]|_)")
 
@@ -48,7 +49,7 @@ def pieces(markdown: str, is_axis: Callable[[str], bool]) -> Iterator[Piece]:
             continue
         for number, depth, text in lines:
             parts = [text] if kind in ("heading", "code") else _sentences(text)
-            for part in parts:
+            for part in filter(_WORTH_READING.search, parts):
                 for start in range(0, len(part), LONGEST):
                     quote = part[start : start + LONGEST].strip()
                     yield Piece(kind, _plain(quote).replace("|", ","), quote, number, block, depth)

@@ -33,7 +33,7 @@ class Lexicon:
     def add(self, phrase: str, tags: frozenset[str]) -> None:
         ends = [self]
         for slot in phrase.split():
-            choices = [_ATOM.findall(choice) for choice in slot.strip("()").split("|")]
+            choices = [_atoms(choice) for choice in slot.strip("()").split("|")]
             grown = [end._grow(atoms) for end in ends for atoms in choices]
             ends = grown + ends if slot[0] == "(" else grown
         for end in ends:
@@ -66,6 +66,10 @@ class Lexicon:
         elif self.stems:
             fits += [self.stems.get(atom[:size]) for size in range(min(len(atom), 16), 2, -1)]
         return [node for node in fits if node]
+
+
+def _atoms(choice: str) -> list[str]:
+    return [choice] if choice.isascii() and choice.isalpha() else _ATOM.findall(choice)
 
 
 @functools.cache

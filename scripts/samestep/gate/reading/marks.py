@@ -50,11 +50,15 @@ EDGE.before = EDGE.after = EDGE
 
 def link(marks: Sequence[Mark]) -> None:
     """Tell each mark its neighbours, its clause and its table cell."""
-    before = EDGE
+    before, bracketed = EDGE, False
     for index, mark in enumerate(marks):
+        bracketed = mark.text in "(（" or (bracketed and mark.text not in ")）|")
+        # "A (88.1, epoch 190)" is one clause.
+        opens = mark.has("break", "versus", "than", "contrast") and not (
+            bracketed and mark.text in ",，"
+        )
         mark.index, mark.before, mark.after = index, before, EDGE
-        mark.clause = before.clause + mark.has("break", "versus", "than", "contrast")
-        mark.cell = before.cell + (mark.text == "|")
+        mark.clause, mark.cell = before.clause + opens, before.cell + (mark.text == "|")
         if index:
             before.after = mark
         before = mark

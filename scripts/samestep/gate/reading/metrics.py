@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from samestep.gate.reading.marks import Mark, any_has, family, nearest
 from samestep.gate.reading.numbers import Value
 from samestep.gate.reading.passage import Passage
 
 
-def bind_metrics(passage: Passage, previous: Passage | None) -> None:
+def bind_metrics(passage: Passage) -> None:
+    previous = passage.previous
     topics = passage.find("metric", "cost", "setting", "statistic")
     continues = previous is not None and passage.piece.kind == "prose" and passage.follows(previous)
     context = [previous, *passage.above] if previous and continues else passage.above
@@ -25,6 +27,8 @@ def bind_metrics(passage: Passage, previous: Passage | None) -> None:
         # A minus makes a difference, except on the metrics that go below zero.
         value.is_delta |= value.mark.sign == "-" and value.family != "reward"
     passage.values = [value for value in passage.values if _may_be_a_result(passage, value)]
+    for value in passage.values:
+        value.is_delta = value.is_delta or _follows_by_subtraction(passage, value)
     passage.levels = [value for value in passage.values if not value.is_delta]
     if passage.is_row:
         _bind_lanes(passage)
@@ -40,6 +44,21 @@ def _may_be_a_result(passage: Passage, value: Value) -> bool:
         or value.is_delta
         or passage.is_row
         or bool(passage.positions)
+    )
+
+
+def _follows_by_subtraction(passage: Passage, value: Value) -> bool:
+    """Whether a number is the difference of two larger ones just before it, whatever the words."""
+    earlier = [other for other in passage.values if other.mark.index < value.mark.index]
+    for other in (passage.previous, passage.previous and passage.previous.previous):
+        earlier = [*other.levels, *earlier] if other and not passage.is_row else earlier
+    size = value.mark.number
+    larger = [
+        other.number for other in earlier[-4:] if not other.is_delta and other.number > 2 * size
+    ]
+    return any(
+        abs(one - other) > 0 and abs(abs(one - other) - size) < value.mark.step / 2
+        for one, other in combinations(larger, 2)
     )
 
 
@@ -70,6 +89,7 @@ def _named(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | Non
     else:
         measures = [mark for mark in topics if mark.has("metric", "cost") and not mark.has("unit")]
     races = [mark for mark in measures if mark.has("race")]
+    measures = [mark for mark in measures if not mark.has("setting")] or measures
     measures = races or [mark for mark in measures if not mark.has("generic")] or measures
     if value.after in measures:
         return value.after

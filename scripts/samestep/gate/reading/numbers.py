@@ -90,7 +90,10 @@ class Value:
         return share or self.mark.word_before.has("bound", "number")
 
 
-def numbers(marks: Sequence[Mark]) -> tuple[list[Position], list[Value]]:
+def numbers(
+    marks: Sequence[Mark], recent: Sequence[Position]
+) -> tuple[list[Position], list[Value]]:
+    """`recent` are the positions of the passage before, whose axis this one may leave unsaid."""
     positions: list[Position] = []
     values: list[Value] = []
     found = [
@@ -98,10 +101,11 @@ def numbers(marks: Sequence[Mark]) -> tuple[list[Position], list[Value]]:
     ]
     for mark in found if len(found) <= _MOST_NUMBERS else ():
         amount = _amount(mark)
-        position = _with_axis(amount) or _without_axis(amount, positions)
+        named = _with_axis(amount)
+        position = named or _without_axis(amount, positions or recent)
         if position is None:
             values += filter(None, [_value(amount)])
-        elif _is_a_point(position) and _is_of_training(position):
+        elif _is_a_point(position) and (not named or _is_of_training(named)):
             positions.append(position)
     return positions, values
 
@@ -141,6 +145,8 @@ def _with_axis(amount: Position) -> Position | None:
     fits = (whole or before.has("epoch")) and (not before.has("time") or number.before.text == ":")
     if free and fits and not after.has("axis"):
         return _on_axis(amount, before, before, amount.last)
+    if after.has("of") and after.after.has("number") and after.after.after.has("axis"):
+        return _on_axis(amount, after.after.after, number, after.after.after)  # "11 of 100 epochs"
     for _ in range(2):
         if (
             whole
@@ -159,30 +165,63 @@ def _on_axis(amount: Position, word: Mark, first: Mark, last: Mark) -> Position:
 
 
 def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | None:
-    """As in "at 120k" and "after 20", and in "at 3,100" once the passage has named an axis."""
+    """As in "at 120k" and "after 20", and in "at 3,100" once an axis has been named."""
     number, before, after = amount.first, amount.first.word_before, amount.last.after
-    if after.has("percent", "points", "metric", "cost", "setting", "run"):
+    if after.has(
+        "percent", "points", "metric", "cost", "setting", "run", "word", "training", "name"
+    ):
         return None
-    if earlier and number.step == 1 and 0.05 < amount.amount / (earlier[-1].amount or 1) < 20:
-        listed = before.has("versus", "and") and before.before is earlier[-1].last
-        ordinal = number.has("numeral") or amount.last.has("ending")
+    scaled = amount.last.has("scale")
+    if (
+        earlier
+        and (number.step == 1 or scaled)
+        and 0.02 < amount.amount / (earlier[-1].amount or 1) < 50
+    ):
+        last = earlier[-1]
+        listed = before.has("versus", "and") and before.before is last.last
+        ordinal = number.has("ordinal") or amount.last.has("ending")
         # Not "stuck at 290".
-        dated = ordinal or amount.amount >= 1000 or before.before.has("number", "percent", "metric")
-        if listed or before.has("after") or (before.has("at") and dated):
-            return Position(earlier[-1].axis, amount.amount, amount.slack, number, amount.last)
-    large = amount.last.has("scale") and before.has("at")
-    counted = number.step == 1 and before.has("after")
-    return amount if (large or counted) and not after.has("word", "training", "name") else None
+        dated = (
+            number.has("numeral")
+            or amount.amount >= 1000
+            or before.before.has("number", "percent", "metric")
+        )
+        alike = (
+            scaled
+            and last.slack > 0
+            and not before.has("for", "with")
+            and number.before.text != "the"
+        )
+        if (
+            listed
+            or alike
+            or before.has("after")
+            or (ordinal and before.has("at", "it", "into"))
+            or (before.has("at") and dated)
+        ):
+            return Position(last.axis, amount.amount, amount.slack, number, amount.last)
+    return (
+        amount
+        if (scaled and before.has("at")) or (number.step == 1 and before.has("after"))
+        else None
+    )
 
 
 def _is_a_point(position: Position) -> bool:
     """False for "every 500 steps", "of 100 epochs", "3,000 steps behind" and planned lengths."""
     first, after = position.first, position.last.after
     before = first.word_before
-    if before.has("span", "setting") or after.has("stretch") or first.sign:
+    if (
+        (before.has("span") and not first.has("axis"))
+        or before.has("setting")
+        or after.has("stretch")
+        or first.sign
+    ):
         return False
     if before.has("of") and not before.word_before.has("finished", "budget", "final"):
         return False
+    if before.has("until") and not before.before.has("number", "scale", "axis", "word", "trained"):
+        return False  # "extend it to 100 epochs"
     if after.has("of") and after.after.has("word") and not before.has("at", "on"):
         return False  # "2B tokens of forum text"
     counted = not first.has("axis") and not before.has("after")
@@ -198,7 +237,10 @@ def _is_of_training(position: Position) -> bool:
     """False for hours, tokens and steps that count something else."""
     before = position.first.word_before
     if position.axis == "time":
-        return before.has("at", "finished", "same") or position.last.after.has("into", "training")
+        after = position.last.after
+        return after.has("into", "training") or (
+            before.has("at", "finished", "same") and not after.has("word", "gap")
+        )
     if position.axis == "step" and before.has("at"):
         return True
     small = 0 < position.amount < _LEAST.get(position.axis, 0)
@@ -241,7 +283,7 @@ def _is_a_difference(value: Value) -> bool:
         return True
     if before.has("of") and before.word_before.has("gap"):
         return True
-    if after.has("metric", "word"):
+    if after.has("metric", "word", "name"):
         return after.after.has("lead", "size", "gap", "points", "than") and not after.after.has(
             "over"
         )

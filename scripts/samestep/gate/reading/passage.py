@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 
 from samestep.gate.reading.layout import Piece
 from samestep.gate.reading.marks import Mark, any_has
@@ -21,10 +22,14 @@ class Passage:
     from the passages before it.
     """
 
-    def __init__(self, piece: Piece, index: int, marks: list[Mark]) -> None:
-        self.piece, self.index, self.marks = piece, index, marks
+    def __init__(self, piece: Piece, marks: list[Mark], previous: Passage | None) -> None:
+        self.piece, self.marks, self.previous = piece, marks, previous
+        self.index: int = previous.index + 1 if previous else 0
         self.tags = frozenset().union(*(mark.tags for mark in marks))
-        self.positions, self.values = numbers(marks)
+        self.positions: list[Position]
+        self.positions, self.values = numbers(
+            marks, previous.positions if previous and not self.is_row else ()
+        )
         self.levels: list[Value] = []
         self.above: list[Passage] = []
         self.metric: Mark | None = None
@@ -93,28 +98,21 @@ class Passage:
         """Whether a position comes after one run's name, and so may be that run's alone."""
         before = self.marks[: position.first.index]
         shared = any_has(before, "both", "lead", "same", "compared")
-        return not shared and any_has(before, "name", "run", "rival", "it", "latest")
+        return not shared and any_has(before, "name", "run", "rival", "it", "we", "latest")
 
     def is_progress(self, position: Position) -> bool:
-        """Whether a position says how far one run has come: "has reached", "now at"."""
-        first = position.first
-        before = [
-            m for m in self.marks[max(first.index - 3, 0) : first.index] if m.clause == first.clause
-        ]
-        moved = any_has(before, "progress") or any_has(before[-2:], "latest")
+        """Whether a position says how far one run has come: "has reached", "now at", "we're at"."""
+        word = position.first.word_before
+        moved = word.has("progress") or any_has((word, word.word_before), "latest", "we")
         return moved and self.is_owned(position) and not self.has("same", "compared")
 
 
 def pairs(values: Sequence[Value]) -> Iterator[tuple[Value, Value]]:
     """Every two values that could be the same metric of two runs."""
-    for index, one in enumerate(values):
-        for other in values[index + 1 :]:
-            if _agree(one.lane, other.lane) and _agree(one.family, other.family):
-                yield one, other
-
-
-def _agree(one: str, other: str) -> bool:
-    return one == other or not (one and other)
+    for one, other in combinations(values, 2):
+        same_lane = one.lane == other.lane or not (one.lane and other.lane)
+        if same_lane and (one.family == other.family or not (one.family and other.family)):
+            yield one, other
 
 
 def stems(marks: Iterable[Mark]) -> set[str]:

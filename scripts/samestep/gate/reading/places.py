@@ -9,12 +9,12 @@ from samestep.gate.reading.numbers import Place, Position, Value
 from samestep.gate.reading.passage import Passage
 
 
-def bind_places(passage: Passage, previous: Passage | None) -> None:
+def bind_places(passage: Passage) -> None:
     places: Sequence[Place] = _places(passage)
     if places:
         passage.frame = places[0] if len(places) == 1 else ()
     else:
-        passage.frame = _inherited_frame(passage, previous)
+        passage.frame = _inherited_frame(passage)
     moments = passage.find("latest", "final")
     for value in passage.values:
         word = nearest([mark for mark in moments if mark.clause == value.mark.clause], value.mark)
@@ -43,7 +43,8 @@ def _places(passage: Passage) -> list[list[Position]]:
     return places
 
 
-def _inherited_frame(passage: Passage, previous: Passage | None) -> Place:
+def _inherited_frame(passage: Passage) -> Place:
+    previous = passage.previous
     if previous and passage.follows(previous) and _sets_scene(previous):
         owned = any(map(previous.is_owned, previous.positions))
         # Items and rows that each have a position and a value keep them to themselves.
@@ -60,6 +61,8 @@ def _sets_scene(passage: Passage) -> bool:
         return bool(passage.frame)
     introduces = passage.piece.kind == "heading" or passage.piece.text.endswith((":", "："))
     bare = len(passage.find("word")) < 2 and not passage.has("debug", "setting", "cost")
+    first = passage.positions[0].first
+    bare = bare and (first.has("axis") or first.word_before.has("at", "finished", "until", "break"))
     return introduces or bare or bool(passage.values) or passage.has("both", "compared", "lead")
 
 

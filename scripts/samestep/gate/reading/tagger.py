@@ -15,14 +15,14 @@ _NUMBER = frozenset({"number"})
 _PUNCTUATION = {**dict.fromkeys(",;|—–，；、", frozenset({"break"})), "#": frozenset({"filler"})}
 _WORD = frozenset({"word"})
 # What a name such as `lora-r8` still says about the topic.
-_TOPIC = frozenset({"training", "untrained", "baseline", "quality"})
+_TOPIC = frozenset({"training", "untrained", "baseline", "quality", "trial"})
 # A compound is read word by word only if it is a term, as `val_loss` and `160-epoch` are.
 _TERM = frozenset({"metric", "axis", "scale", "points", "cost", "setting", "statistic"})
 _TERM_PARTS = _TERM | {"number", "numeral", "split", "ending", "final"}
 _LONGEST_WORD = 80
 
 _ALNUM = rf"[^\W_{HAN}]"
-_JOINT = rf"[-_@']|(?<=\d)[.,](?=\d)|(?<={LETTER})[./](?={LETTER})|(?<=\d)\.(?=[a-z])"
+_JOINT = rf"[-_@']|(?<=\d)[.,–](?=\d)|(?<={LETTER})[./](?={LETTER})|(?<=\d)\.(?=[a-z])"
 _THIN_SPACE = r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3}\b)"
 _SIGN = rf"(?<![\w%)])[-+−–](?=\.?\d)|(?<=[{HAN}])[-+−](?=\d)"
 _EXPONENT = r"(?:e-?\d\d?\b)?"
@@ -160,6 +160,8 @@ def _tags_in_context(mark: Mark) -> frozenset[str]:
     before, after = mark.before, mark.after
     if mark.has("metric", "cost") and (after.has("run") or {"with", "rival"} <= before.tags):
         return _WORD | (mark.tags & _TOPIC)  # "the reward model", "without memory"
+    if mark.has("metric") and after.has("factor"):
+        return after.tags  # "the loss weight"
     if mark.has("unit") and not any_has((before, after), "number", "percent", "scale"):
         return _WORD
     if (

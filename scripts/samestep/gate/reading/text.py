@@ -20,18 +20,20 @@ def read(text: str, known: Mapping[str, frozenset[str]] | None = None) -> list[P
 
     def is_axis(label: str) -> bool:
         marks = tagger.marks(label)
-        return any_has(marks, "axis") and not any_has(
-            marks, "number", "metric", "cost", "setting", "span"
+        return (
+            any_has(marks, "axis")
+            and sum(mark.has("word") for mark in marks) < 2
+            and not any_has(marks, "number", "metric", "cost", "setting", "span")
         )
 
     passages: list[Passage] = []
     for piece in pieces(text, is_axis):
         if marks := tagger.marks(piece.text):
-            passages.append(Passage(piece, len(passages), marks))
+            passages.append(Passage(piece, marks, passages[-1] if passages else None))
     _introduce(passages)
-    for previous, passage in zip([None, *passages], passages):
-        bind_metrics(passage, previous)
-        bind_places(passage, previous)
+    for passage in passages:
+        bind_metrics(passage)
+        bind_places(passage)
     return passages
 
 
@@ -40,8 +42,8 @@ def _introduce(passages: Sequence[Passage]) -> None:
     headings: list[Passage] = []
     parents: list[Passage] = []
     lead_in: list[Passage] = []
-    for previous, passage in zip([None, *passages], passages):
-        piece = passage.piece
+    for passage in passages:
+        piece, previous = passage.piece, passage.previous
         if previous and not passage.follows(previous):
             listed = piece.kind in ("item", "row", "code")
             introduced = listed or previous.piece.text.endswith((":", "："))

@@ -1,5 +1,6 @@
 """The kinds of setting that can differ between two evaluations, told from a setting's name."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -69,6 +70,7 @@ _PATTERNS: tuple[tuple[str | None, str], ...] = (
 _COMPILED = [(aspect, re.compile(rf"(?:^|_)(?:{words})(?:$|_)")) for aspect, words in _PATTERNS]
 
 
+@functools.lru_cache(maxsize=4096)
 def words_of(name: str) -> str:
     """`True Label`, `trueLabel` and `true.label` as `true_label`."""
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", name)).lower().strip("_")

@@ -59,7 +59,14 @@ def prepare(arms: Sequence[Arm], options: Options) -> list[Prepared]:
 def _cleaned(evaluation: Evaluation, measure: Measure) -> Cleaned:
     assert evaluation.items is not None
     frame = evaluation.items.frame
-    return clean(evaluation, Items(frame.assign(**{MAIN: frame[measure.column]})), MAIN)
+    cleaned = clean(evaluation, Items(frame.assign(**{MAIN: frame[measure.column]})))
+    if cleaned.repeats > 1 and measure.kind not in ("mean", "rmse"):
+        raise SamestepError(
+            f"{evaluation.path} has several attempts at each item, so {measure.name} is not "
+            "defined for it. Compare a mean score, or pass one attempt a file.",
+            "no-such-metric",
+        )
+    return cleaned
 
 
 def pair_of(candidate: Prepared, baseline: Prepared | None) -> tuple[Pair, list[Bools]]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from samestep.evals.cells import encode, filled, floats, is_text, repeated
+from samestep.evals.measures import MAIN
 from samestep.evals.model import Evaluation, Items
 from samestep.model import Bools, Indices
 
@@ -24,43 +25,50 @@ class Cleaned:
     identical: tuple[str, ...] = ()
     conflicting: tuple[str, ...] = ()
     repeats: int = 1
+    # Whether rows were taken for repeats only because every id has as many.
+    unnumbered: bool = False
     # How many attempts failed in each way.
     failures: dict[str, int] = field(default_factory=dict)
 
 
-def clean(evaluation: Evaluation, rows: Items, score: str) -> Cleaned:
-    """`score` is the column that says whether a row was scored."""
+def clean(evaluation: Evaluation, rows: Items) -> Cleaned:
     items = rows.take(filled(rows["id"]))
     without_id = len(rows) - len(items)
     (ids,), distinct = encode(items["id"])
     identical: tuple[str, ...] = ()
     conflicting: tuple[str, ...] = ()
-    repeats, attempts = 1, items
+    repeats, attempts, unnumbered = 1, items, False
     if len(distinct) < len(items):
         keys = ids
         if "repeat" in items:
             (turns,), _ = encode(items["repeat"])
             (keys,), _ = encode(pd.Series(ids * len(items) + turns))
-        kept, copies, clashes = _duplicates(items, keys, score)
+        kept, copies, clashes = _duplicates(items, keys)
+        # Several samples for every problem, as HumanEval's tools write them, are not numbered.
+        unnumbered = bool(clashes.any() and np.ptp(np.bincount(keys)) == 0)
+        if unnumbered:
+            kept[:], copies[:], clashes[:] = True, False, False
         identical, conflicting = items.ids(copies), items.ids(clashes)
         items = attempts = items.take(kept)
         (ids,), distinct = encode(items["id"])
         if len(distinct) < len(items):
             items, repeats = _average(items, ids), int(np.bincount(ids).max())
     status = attempts["status"].mask(
-        ~filled(attempts["status"]) & ~filled(attempts[score]), "no score"
+        ~filled(attempts["status"]) & ~filled(attempts[MAIN]), "no score"
     )
     failures = {str(kind): int(n) for kind, n in status[filled(status)].value_counts().items()}
-    return Cleaned(evaluation, rows, items, without_id, identical, conflicting, repeats, failures)
+    return Cleaned(
+        evaluation, rows, items, without_id, identical, conflicting, repeats, unnumbered, failures
+    )
 
 
-def _duplicates(items: Items, keys: Indices, score: str) -> tuple[Bools, Bools, Bools]:
+def _duplicates(items: Items, keys: Indices) -> tuple[Bools, Bools, Bools]:
     """The rows to keep, the rows that are mere copies, and the rows that contradict another."""
-    scored = filled(items[score])
+    scored = filled(items[MAIN])
     # A failed attempt that was later retried contradicts nothing.
     live = scored | (np.bincount(keys, scored)[keys] == 0)
     shared = live & (np.bincount(keys, live)[keys] > 1)
-    compared = [name for name in (score, "label", "prediction", "content") if name in items]
+    compared = [name for name in (MAIN, "label", "prediction", "content") if name in items]
     versions = items.frame.loc[shared, compared].assign(key=keys[shared]).drop_duplicates()
     clashes = np.isin(keys, versions["key"][versions["key"].duplicated()].to_numpy())
     kept = np.zeros(len(items), dtype=np.bool_)
@@ -73,7 +81,7 @@ def _average(items: Items, ids: Indices) -> Items:
     frame = items.take(~repeated(ids)).frame.drop(columns=[*_PER_ATTEMPT, *raters], errors="ignore")
     means = {}
     for name in frame.columns:
-        if name.startswith(("score:", "cost", "main")) and not is_text(items[name]):
+        if name.startswith(("score:", "cost", MAIN)) and not is_text(items[name]):
             values = floats(items[name])
             known = ~np.isnan(values)
             with np.errstate(invalid="ignore"):

@@ -21,6 +21,7 @@ from samestep.wording import number
 _MOST_IN_A_MATRIX = 30
 _MOST_RATERS = 6
 _LOW_KAPPA = 0.4
+_FAR_BELOW_CHANCE = 0.25
 
 
 def classifier(items: Items, classes: Sequence[str]) -> Classifier | None:
@@ -136,6 +137,21 @@ def threshold_only(
             ),
             "confounded",
             because,
+        )
+
+
+def inverted(model: Classifier | None, name: str) -> Iterator[Finding]:
+    if model and model.sweep and model.sweep.auroc < _FAR_BELOW_CHANCE:
+        yield Finding(
+            "inverted-scores",
+            f"{name} ranks items far worse than chance (AUROC {number(model.sweep.auroc, 2)}): "
+            f"its scores are probably for the other class than {model.positive}.",
+            Action(
+                f"Name the probability column of {name} after its class, as prob_CLASS.",
+                "no new runs",
+            ),
+            "confounded",
+            f"the scores of {name} look inverted",
         )
 
 

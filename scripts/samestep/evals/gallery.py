@@ -1,12 +1,13 @@
 """A few items of each kind to look at. They are drawn at random, so that they do not flatter."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from samestep.evals.cells import floats, is_text, same
+from samestep.evals.cells import floats, same
 from samestep.evals.measures import Measure
 from samestep.evals.model import Items
 from samestep.evals.pairing import Pair, item_scores
@@ -26,15 +27,18 @@ def examples(
     if pair.baseline:
         second = _scores(pair, pair.baseline, measure)
     for kind, rows in _chosen(measure.sign, first, second, limit, judged):
-        for row in rows.tolist():
+        ours = _cells(pair.candidate[0], rows)
+        theirs = _cells(pair.baseline[0], rows) if pair.baseline else ours
+        for row, own, other in zip(rows, ours, theirs, strict=True):
+            text, label, image = (own[name] or other[name] for name in ("text", "label", "image"))
             yield Example(
                 kind,
-                _cell(pair.candidate[0], "id", row),
-                _known(pair, "text", row),
-                _known(pair, "label", row),
-                _image(folder, _known(pair, "image", row)),
-                _answer(pair.candidate[0], first, row),
-                None if second is None else _answer(pair.baseline[0], second, row),
+                own["id"],
+                text,
+                label,
+                _image(folder, image),
+                _answer(own, first[row]),
+                None if second is None else _answer(other, second[row]),
             )
 
 
@@ -77,26 +81,24 @@ def _chosen(
         yield "still wrong", drawn((first == 0) & (second == 0) & (sign > 0))
 
 
-def _cell(items: Items, column: str, row: int) -> str:
-    if column not in items:
-        return ""
-    value = items[column].iloc[row]
-    return mask_text(excerpt(value)) if is_text(items[column]) else number(float(value))
+def _cells(items: Items, rows: Indices) -> list[dict[str, Any]]:
+    """Some rows as they may be shown. A column that the file lacks is blank."""
+    shown = ("id", "text", "label", "image", "prediction", "output", "status")
+    records = items.frame.filter([*shown, "confidence"]).take(rows).to_dict("records")
+    return [
+        {name: _text(record.get(name, "")) for name in shown}
+        | {"confidence": record.get("confidence", math.nan)}
+        for record in records
+    ]
 
 
-def _known(pair: Pair, column: str, row: int) -> str:
-    return next(filter(None, (_cell(items, column, row) for items in pair.everyone)), "")
+def _text(cell: str | float) -> str:
+    return mask_text(excerpt(cell)) if isinstance(cell, str) else number(cell)
 
 
-def _answer(items: Items, scores: Floats, row: int) -> Answer:
-    confidence = float(items["confidence"].iloc[row]) if "confidence" in items else np.nan
-    return Answer(
-        float(scores[row]),
-        _cell(items, "prediction", row),
-        _cell(items, "output", row),
-        _cell(items, "status", row),
-        None if np.isnan(confidence) else confidence,
-    )
+def _answer(cells: dict[str, Any], score: float) -> Answer:
+    confidence = None if math.isnan(cells["confidence"]) else cells["confidence"]
+    return Answer(float(score), cells["prediction"], cells["output"], cells["status"], confidence)
 
 
 def _image(folder: Path, name: str) -> Path | None:

@@ -53,8 +53,6 @@ def available(evaluation: Evaluation, items: Items) -> dict[str, Measure]:
         derived.append(Measure("auroc", True, "auroc", "margin"))
     if "mse" in found:
         derived.append(Measure("rmse", False, "rmse", "score:mse"))
-    if "repeat" in items and items["repeat"].nunique() > 1:
-        derived = [measure for measure in derived if measure.kind == "rmse"]
     return {measure.name: measure for measure in derived} | found
 
 

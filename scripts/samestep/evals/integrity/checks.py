@@ -132,4 +132,5 @@ def of_sides(found: Study) -> None:
             found.baseline.value if clear and found.baseline and side is found.candidate else None
         )
         found.audit.findings += checkpoints.findings(side.checkpoints, side.name, rival)
+        found.audit.findings += diagnostics.inverted(side.classifier, side.name)
         found.audit.findings += diagnostics.weak_raters(side.agreement, side.name)

@@ -35,6 +35,12 @@ def _duplicate_ids(side: Cleaned, name: str) -> Iterator[Finding]:
         yield Finding(
             "missing-ids", f"{name} has {count(side.without_id, 'row')} with no id, left out."
         )
+    if side.unnumbered:
+        yield Finding(
+            "duplicate-ids",
+            f"Every id of {name} is there {side.repeats} times, with conflicting results. They "
+            "are averaged as attempts; if they are different models, say --column system=NAME.",
+        )
     if side.identical:
         yield Finding(
             "duplicate-ids",

@@ -109,6 +109,8 @@ def changed_references(pair: Pair, intended: bool) -> list[Finding] | None:
         because = f"the {what} differs for {len(ids)} of {len(pair)} ids"
         other_items = what == "reference" and len(ids) >= _OTHER_ITEMS * len(pair)
         hint = " Equal ids may not be equal items: see --column id=NAME." * other_items
+        if what == "input" and differs.mean() > 0.5:
+            hint = " If that column is what the model wrote, say --column output=NAME."
         findings.append(
             Finding(
                 "reference-mismatch",

@@ -132,15 +132,13 @@ def _is_regression(sheet: Sheet, label: str, prediction: str, metric: str | None
 
 def _regression(sheet: Sheet, label: str, prediction: str) -> Answers:
     truth, predicted = sheet.numbers(label)[0], sheet.numbers(prediction)[0]
-    with np.errstate(invalid="ignore", over="ignore"):
-        squared = np.square(predicted - truth)
-        squared[~np.isfinite(squared)] = np.nan
+    errors = np.abs(predicted - truth)
     columns = {
         # As numbers, so that `1.50` in one file is `1.5` in the other.
         "label": truth,
         "prediction": predicted,
-        "score:mae": np.sqrt(squared),
-        "score:mse": squared,
+        "score:mae": errors,
+        "score:mse": errors**2,
     }
     return Answers(columns, "mae", (), [Guess("Task", "regression", "--metric accuracy")])
 

@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import numpy as np
-
 from samestep.evals.aspects import aspect_of, words_of
 from samestep.evals.cells import Column, encode, filled, same, texts
 from samestep.evals.model import Setting
@@ -74,10 +72,9 @@ def read_fields(roles: Roles) -> dict[str, Any]:
 
 def _slice_values(sheet: Sheet, name: str) -> Any:
     """Numbers with many values stay numbers, to be cut into ranges."""
-    if len(set(sheet.sample(name))) > MOST_SLICES and sheet.is_numeric(name):
-        values = sheet.numbers(name)[0]
-        if not re.search(r"(?:^|_)(?:id|label|class)$", words_of(name)):
-            return np.where(np.isfinite(values), values, np.nan)
+    is_name = re.search(r"(?:^|_)(?:id|label|class)$", words_of(name))
+    if not is_name and len(set(sheet.sample(name))) > MOST_SLICES and sheet.is_numeric(name):
+        return sheet.numbers(name)[0]
     return sheet.text(name)
 
 

@@ -15,7 +15,7 @@ from samestep.evals.model import Evaluation, Items
 from samestep.evals.options import Options
 from samestep.evals.readers.context import read_fields
 from samestep.evals.readers.roles import Roles
-from samestep.evals.readers.sheet import cell_text, from_records
+from samestep.evals.readers.sheet import LARGEST, cell_text, from_records
 
 MIXED_METRIC = "task_score"
 _EXCERPT = 1200
@@ -44,7 +44,7 @@ def sequence(value: Any) -> list[Any]:
 
 
 def number(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else None
+    return float(value) if isinstance(value, int | float) and abs(value) < LARGEST else None
 
 
 def whole(value: Any) -> int | None:
@@ -106,6 +106,8 @@ def combine(parts: Sequence[Evaluation], options: Options) -> Evaluation:
             "id": f"{task}/" + items["id"],
             "field:task": texts([task] * len(items)),
         }
+        # Tasks may be variants of one another, so the same input in two is no duplicate.
+        added |= {"content": f"{task}/" + items["content"]} if "content" in items else {}
         frames.append(items.frame.assign(**added, **{f"score:{metric}": items.score(name)}))
     expected = [part.expected for part in parts if part.tasks[0] in scored]
     return replace(

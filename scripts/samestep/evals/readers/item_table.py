@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from samestep import wording
 from samestep.errors import SamestepError
@@ -25,21 +26,22 @@ _ID_SCOPE = r"task|dataset|benchmark|subset|subject|split|language|lang"
 
 
 def find_id(roles: Roles) -> str | None:
+    """Of columns with equally likely names, the one with the most values."""
     sheet = roles.sheet
 
-    def varies(name: str) -> bool:
-        return len(set(sheet.sample(name))) > 1 or len(sheet) == 1
+    def variety(name: str) -> float:
+        return len(set(cells := sheet.sample(name))) / max(len(cells), 1)
 
-    def is_distinct(name: str) -> bool:
-        return 2 * len(set(cells := sheet.sample(name))) > len(cells)
-
-    # An `_id` that is mostly repeated is the id only if nothing better is there.
-    names = (*NAMES["id"], r"(?!label|class|pred)\w+_id", ROW_INDEX.pattern)
-    if roles.told("id") is None and not roles.matching("id"):
-        named = [name for name in roles.matching(*names[:-1]) if is_distinct(name)]
-        if named and not roles.matching(*NAMES["repeat"]):
-            return roles.assign("id", named[:1])[0]
-    return roles.one("id", varies) or roles.one("id", is_distinct, *names[-2:])
+    if roles.told("id") is not None or roles.matching("id"):
+        return roles.one("id")
+    # Repeated attempts can leave a well-named id with few values; a less likely name needs more.
+    tiers = [(pattern, 0.04) for pattern in NAMES["id"]]
+    tiers += [(r"(?!label|class|pred)\w+_id", 0.9), (ROW_INDEX.pattern, 0.5)]
+    for pattern, least in tiers:
+        best = max(roles.matching(pattern), key=variety, default=None)
+        if best is not None and variety(best) > least:
+            return roles.assign("id", [best])[0]
+    return None
 
 
 def read_items(sheet: Sheet, name: str, options: Options) -> Evaluation:
@@ -77,9 +79,9 @@ def _answers(roles: Roles) -> Answers:
     label, prediction = roles.one("label"), roles.one("prediction")
     if label and not prediction:
         prediction = roles.one("prediction", bool, "answer")
-    label = label or roles.one(
-        "label", bool, "answers?|class|category" if prediction else "answers?"
-    )
+    # An `answer` is the reference only if the model's own is in another column.
+    if not label and (prediction or roles.matching(*NAMES["output"], *NAMES["probability"])):
+        label = roles.one("label", bool, "answers?", "class")
     scored = any(map(metric_names.is_metric, roles.unused)) or roles.told("score")
     if label and not prediction and not scored:
         prediction = roles.one("prediction", bool, *NAMES["output"], "hypothesis")
@@ -103,7 +105,7 @@ def _descriptions(roles: Roles) -> dict[str, Column]:
     if prompt := roles.one("prompt"):
         columns["prompt"] = sheet.text(prompt)
         columns.setdefault("text", columns["prompt"])
-    if output := roles.one("output"):
+    if output := roles.one("output", bool, "answer"):
         columns["output"] = sheet.text(output)
     if image := roles.one("image", lambda name: any(map(_IMAGE.search, sheet.sample(name)[:5]))):
         columns["image"] = sheet.text(image)
@@ -118,7 +120,7 @@ def _add_scores(roles: Roles, columns: dict[str, Any], answers: Answers) -> str:
     names = roles.assign("score", _score_columns(roles, raters, answers.metric is not None))
     for name in names:
         values, is_text = sheet.numbers(name)
-        columns[f"score:{name}"] = np.where(np.isfinite(values), values, np.nan)
+        columns[f"score:{name}"] = values
         if name == names[0] and is_text.any():
             columns["status"] = columns["status"].mask(is_text, "error")
     # A classifier is judged by its accuracy, whatever else was logged beside it.
@@ -227,7 +229,6 @@ def with_labels(sheet: Sheet, labels: Sheet, options: Options) -> Sheet:
     if len(set(known.tolist())) < len(known) or not (wanted < len(known)).any():
         problem = "repeats ids" if known.max() + 1 < len(known) else f"has no id of {sheet.path}"
         raise SamestepError(f"{labels.path} {problem}. Pass a file with one row an item.")
-    rows = pd.array(wanted, dtype="Int64")
-    rows[wanted >= len(known)] = pd.NA
+    rows = pa.array(wanted, mask=wanted >= len(known))
     extra = {name: array.take(rows) for name, array in labels.without([theirs]).arrays.items()}
     return replace(sheet, arrays={**sheet.arrays, **extra})

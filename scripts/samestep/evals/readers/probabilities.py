@@ -12,7 +12,8 @@ from samestep.evals.readers.roles import Roles
 from samestep.model import Floats
 
 _PER_CLASS = re.compile(
-    r"(?:y_|pred_)?(?:p|prob|probs|proba|probability|probabilities|logits?|scores?)_?(?:class_?)?(.+)"
+    r"(?:y_|pred_)?(?:p|prob|probs|proba|probability|probabilities|logits?|scores?)"
+    r"(?:_class)?(?:_|(?=\d))(.+)"
 )
 
 
@@ -35,22 +36,20 @@ def read_chances(roles: Roles, classes: Sequence[str], predictions: Column | Non
         matrix = np.column_stack([sheet.numbers(name)[0] for name in named.values()])
         return _of_matrix(matrix, list(named), classes, predictions)
 
-    def fits(name: str) -> bool:
-        if sheet.vectors(name) is not None:
-            return True
-        # A `score` of only zeros and ones says whether the answer was right.
-        return sheet.is_numeric(name) and not set(sheet.sample(name)) <= {"0", "1", "0.0", "1.0"}
-
     def is_graded(name: str) -> bool:
-        return fits(name) and not {cell.lower() for cell in sheet.sample(name)} <= {"true", "false"}
+        # A `score` of only zeros and ones says whether the answer was right.
+        cells = {cell.lower().removesuffix(".0") for cell in sheet.sample(name)}
+        graded = sheet.is_numeric(name) and not cells <= {"0", "1", "true", "false"}
+        return graded or sheet.vectors(name) is not None
 
-    name = roles.one("probability", is_graded, "scores?") or roles.one("confidence", is_graded)
+    # With many classes and no prediction, a `score` can only be the item's own.
+    also = ["scores?"] * (len(classes) == 2 or predictions is not None)
+    name = roles.one("probability", is_graded, *also) or roles.one("confidence", is_graded)
     if name is None:
         return Chances()
     if (vectors := sheet.vectors(name)) is not None and vectors.shape[1] > 1:
         return _of_matrix(vectors, None, classes, predictions)
     values = sheet.numbers(name)[0] if vectors is None else vectors[:, 0]
-    values = np.where(np.isfinite(values), values, np.nan)
     if len(classes) > 2 or roles.told("confidence"):
         return _of_confidence(values, classes, predictions)
     return _of_one_column(values, classes, predictions, next(iter(named), None))

@@ -22,6 +22,8 @@ from samestep.model import Bools, Floats
 from samestep.notices import Notice
 
 SAMPLE = 2000
+# Infinity, and the huge values that stand in for it, are no score.
+LARGEST = 1e30
 
 _VERDICTS = {
     **dict.fromkeys(("true", "yes", "y", "t", "pass", "passed", "correct", "c", "right"), "1"),
@@ -41,6 +43,7 @@ class Sheet:
     # The decimal mark, for a column such as `1,234` that does not show it.
     usual_mark: Callable[[str], Mark | None] = lambda where: "."
     _texts: dict[str, Column] = field(default_factory=dict, init=False)
+    _samples: dict[str, list[str]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values()), ()))
@@ -65,25 +68,28 @@ class Sheet:
 
     def sample(self, name: str) -> list[str]:
         """Cells that are not blank, spread over the file, since files are often sorted."""
-        rows = np.unique(np.linspace(0, len(self) - 1, min(len(self), SAMPLE)).astype(np.int64))
-        return [cell for cell in _strings(self.arrays[name].take(rows)).to_pylist() if cell]
+        if name not in self._samples:
+            rows = np.linspace(0, len(self) - 1, min(len(self), SAMPLE)).astype(np.int64)
+            cells = _strings(self.arrays[name].take(rows)).to_pylist()
+            self._samples[name] = list(filter(None, cells))
+        return self._samples[name]
 
     def numbers(self, name: str) -> tuple[Floats, Bools]:
         """The values, NaN where there is none, and which cells hold other text. `yes` is 1."""
         array, no_text = self.arrays[name], np.zeros(len(self), dtype=np.bool_)
         if not _holds_text(array):
-            return _floats(array), no_text
+            return _usable(_floats(array)), no_text
         cells = _strings(array)
         if not could_be_thousands(self.sample(name)):
             try:
-                return _floats(pc.if_else(pc.equal(cells, ""), None, cells)), no_text
+                return _usable(_floats(pc.if_else(pc.equal(cells, ""), None, cells))), no_text
             except pa.ArrowInvalid:
                 pass
         (codes,), distinct = encode(self.text(name))
         spelled = [_VERDICTS.get(cell.lower(), cell) for cell in map(str, distinct)]
         where = f"Column {name!r} of {self.path}"
         read = parse_numbers(spelled, where, lambda: self.usual_mark(where))
-        return read.values[codes], np.isin(codes, read.unread)
+        return _usable(read.values)[codes], np.isin(codes, read.unread)
 
     def is_numeric(self, name: str) -> bool:
         """Whether most cells that say anything are numbers, or words such as `pass`."""
@@ -138,6 +144,10 @@ def _floats(array: Any) -> Floats:
     return np.asarray(cast.to_numpy(zero_copy_only=False), dtype=np.float64)
 
 
+def _usable(values: Floats) -> Floats:
+    return np.where(np.abs(values) < LARGEST, values, np.nan)
+
+
 def _strings(array: Any) -> Any:
     if pa.types.is_nested(array.type):
         array = pa.array(map(cell_text, array.to_pylist()), pa.large_string())
@@ -188,7 +198,11 @@ def from_table(path: Path) -> Sheet:
     """Delimited text or Parquet."""
     table = read_table(path)
     sheet = replace(from_columns(path, table.columns), warnings=tuple(table.warnings))
-    return sheet if columnar.is_parquet(path) else replace(sheet, usual_mark=table.usual_mark)
+    if columnar.is_parquet(path):
+        return sheet
+    # The outer bars of a Markdown table make columns of nothing.
+    edges = (name for name in sheet.names if name.startswith("column ") and not sheet.sample(name))
+    return replace(sheet.without(edges if len(sheet) else ()), usual_mark=table.usual_mark)
 
 
 def from_json_lines(path: Path) -> Sheet:

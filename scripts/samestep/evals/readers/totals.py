@@ -12,7 +12,7 @@ from samestep.evals.aspects import aspect_of, flatten, settings_of, words_of
 from samestep.evals.model import Evaluation, Setting, Total
 from samestep.evals.options import Options
 from samestep.evals.readers.roles import NAMES, Roles
-from samestep.evals.readers.sheet import Sheet
+from samestep.evals.readers.sheet import LARGEST, Sheet
 from samestep.files.numbers import parse_number
 
 FORMAT = "totals"
@@ -46,7 +46,7 @@ def split_values(values: Mapping[str, Any], path: Path) -> tuple[list[Total], li
             rest[key] = value
         elif _COUNT.fullmatch(words) and 0 < value < 1e12:
             n = int(value)
-        elif abs(value) < 1e300 and not _NOT_A_RESULT.fullmatch(words):
+        elif abs(value) < LARGEST and not _NOT_A_RESULT.fullmatch(words):
             figures[key] = float(value)
     totals = [Total(name, value, path, _stderr(values, name), n) for name, value in figures.items()]
     short = {key: value for key, value in rest.items() if len(str(value)) <= 2000}

@@ -126,6 +126,13 @@ def test_different_sequence_lengths_are_aligned_on_tokens():
     assert compare(short, long).axis == "tokens"
 
 
+def test_logged_tokens_show_a_different_batch_without_a_config():
+    first, second = (
+        run(str(n), {"loss": series([3, 2, 1], tokens=[n, 2 * n, 3 * n])}) for n in (1000, 2000)
+    )
+    assert (compare(first, second).axis, compare(first, second).position) == ("tokens", 3000)
+
+
 def test_equal_compute_is_compared_on_time():
     fast = run("fast", {"loss": series([3, 2, 1], time=[10, 20, 30])})
     slow = run("slow", {"loss": series([3, 2, 1], time=[30, 60, 90])})

@@ -59,9 +59,20 @@ def losses(positions, axis="step"):
         ([1, 2, 3, 4, 2, 5], {1: 0, 2: 4, 3: 2, 4: 3, 5: 5}, "restart"),
         ([1, 2, 3, 3, 4, 5], {1: 0, 2: 1, 3: 3, 4: 4, 5: 5}, "restart"),
         ([1, 2, 3, 3], {1: 0, 2: 1, 3: 3}, "repeated-point"),
+        ([2, 4, 6, 1, 3, 5], {1: 3, 3: 4, 5: 5}, "restart"),
         ([3, 2, 1], {1: 2, 2: 1, 3: 0}, "unordered"),
     ],
-    ids=["clean", "rewind", "live rewind", "anew", "stray", "redone", "last twice", "newest first"],
+    ids=[
+        "clean",
+        "rewind",
+        "live rewind",
+        "anew",
+        "stray",
+        "redone",
+        "last twice",
+        "anew off the grid",
+        "newest first",
+    ],
 )
 def test_each_shape_of_log_has_one_outcome(steps, kept, warning):
     run = from_rows(losses(steps))

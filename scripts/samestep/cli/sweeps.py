@@ -1,5 +1,6 @@
 """Loading for the commands that take many runs."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -13,6 +14,7 @@ from samestep.curves.sweep.ablation import find_baseline
 from samestep.curves.sweep.costs import is_memory
 from samestep.curves.sweep.field import Field, line_up
 from samestep.errors import SamestepError
+from samestep.model import Arm
 from samestep.project import Project, load_project
 from samestep.sources.base import Request
 from samestep.sources.load import Loaded, load_arms, load_runs
@@ -27,7 +29,9 @@ price_option = click.option(
 def load_field(specs: Sequence[str], options: Options) -> Field:
     project = load_project()
     loaded, options = _load(specs, options, project)
-    field = line_up(loaded.arms, options)
+    # Seeds of one recipe, and nothing else, are ranked against each other.
+    arms = loaded.arms if len(loaded.arms) > 1 else [Arm.of(run) for run in loaded.runs]
+    field = line_up(arms, options)
     return replace(field, warnings=[*loaded.warnings, *field.warnings])
 
 
@@ -45,13 +49,9 @@ def load_ablation_field(specs: Sequence[str], baseline: str | None, options: Opt
         base = named[0]
     else:
         (base,) = load_arms([baseline], project)
-        own = {(run.id, run.started, len(run.metrics), str(run.config)) for run in base.runs}
+        own = {os.path.realpath(run.address) for run in base.runs}
         same = [
-            arm
-            for arm in arms
-            if any(
-                (run.id, run.started, len(run.metrics), str(run.config)) in own for run in arm.runs
-            )
+            arm for arm in arms if any(os.path.realpath(run.address) in own for run in arm.runs)
         ]
         base = max([*same, base], key=lambda arm: len(arm.runs))
         arms = [base, *(arm for arm in arms if arm not in same)]

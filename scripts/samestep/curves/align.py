@@ -73,7 +73,9 @@ class Curve:
         return Curve(self.positions[:count], self.values[:count]) if count else None
 
     def scaled(self, factor: float) -> "Curve":
-        return self if factor == 1 else Curve(self.positions, self.values * factor)
+        # 41 / 100 is 0.41, and 41 * 0.01 is not.
+        values = self.values * factor if factor >= 1 else self.values / (1 / factor)
+        return self if factor == 1 else Curve(self.positions, values)
 
     def point(self, index: int, method: Method = "exact") -> Point:
         position = float(self.positions[index])

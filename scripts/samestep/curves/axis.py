@@ -166,13 +166,9 @@ def _unequal_steps(runs: Sequence[Run]) -> str | None:
     paces = [steps for run in runs if (steps := budget.steps_per_epoch(run))]
     if _differ(paces, 0.1):
         return f"an epoch is {_against(paces)} steps"
-    for axis in ("tokens", "samples"):
-        ends = [(run, budget.reach(run, "step")) for run in runs if _step_kind(run) == "steps"]
-        paces = [
-            seen / end
-            for run, end in ends
-            if end and end >= 20 and (seen := budget.translate(run, end, "step", axis))
-        ]
+    counted: tuple[Axis, ...] = ("tokens", "samples")
+    for axis in counted:
+        paces = [pace for run in runs if (pace := budget.per_step(run, axis))]
         if _differ(paces, 0.1):
             return f"a step is {_against(paces)} {axis}"
     return None

@@ -156,16 +156,22 @@ def state(run: Run) -> str:
     return {True: "finished", False: "unfinished", None: "status unknown"}[finished(run)]
 
 
-def steps_per_epoch(run: Run) -> float | None:
+def per_step(run: Run, axis: Axis) -> float | None:
+    """How far a training step takes the run on another axis, by its densest metric."""
     for series in sorted(run.metrics.values(), key=len, reverse=True):
-        step, epoch = series.axis("step"), series.epoch
-        if step is None or epoch is None or series.step_counts in ("calls", "epochs"):
+        step, other = series.axis("step"), series.axis(axis)
+        if step is None or other is None or series.step_counts in ("calls", "epochs"):
             continue
-        if epoch[-1] > epoch[0] and math.isfinite(
-            pace := (step[-1] - step[0]) / (epoch[-1] - epoch[0])
-        ):
-            return float(pace)
+        known = np.flatnonzero(np.isfinite(other))
+        first, last = known[[0, -1]] if len(known) else (0, 0)
+        if step[last] > step[first] and other[last] > other[first]:
+            return float((other[last] - other[first]) / (step[last] - step[first]))
     return None
+
+
+def steps_per_epoch(run: Run) -> float | None:
+    pace = per_step(run, "epoch")
+    return 1 / pace if pace else None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from samestep.curves.result import Mode
 from samestep.model import Arm
 from samestep.notices import Guess, Notice
 from samestep.stats import ALPHA
-from samestep.wording import listing, number
+from samestep.wording import listing, number, position
 
 _DIRECTIONS = {True: "higher is better", False: "lower is better", None: "direction unknown"}
 # No two recipes are this far apart from their first loss to their last.
@@ -94,10 +94,17 @@ def metric_guesses(lines: Sequence[Line], lead: Line | None) -> Iterator[Guess]:
 
 
 def why_no_target(lines: Sequence[Line]) -> str:
-    row = next((line.row for line in lines if line.row.role == "target"), None)
-    if row is None:
+    line = next((line for line in lines if line.row.role == "target"), None)
+    if line is None:
         return "Neither run logs a target metric"
-    for cell in (row.run, row.baseline):
+    row = line.row
+    for cell, strand in zip((row.run, row.baseline), line.strands, strict=True):
+        if cell.value is None and strand.mean is not None:
+            first = position(strand.axis, strand.mean.first)
+            return (
+                f"The runs cannot be aligned on {row.metric}, which {cell.name} first logs at "
+                f"{first}"
+            )
         if cell.value is None:
             return f"{cell.name} has no {row.metric} to compare yet"
         if not math.isfinite(cell.value):

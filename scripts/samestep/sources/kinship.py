@@ -68,6 +68,8 @@ def _shared_name(seeds: Sequence[Run]) -> str:
         return (
             without_seed(seeds[0].name).strip("/") or PurePath(stem.partition("/.")[0]).name or stem
         )
+    if len(stems := {run.name.rstrip("0123456789") for run in seeds}) == 1 and "" not in stems:
+        return stems.pop() + "*" * (seeds[0].name != seeds[1].name)
     return f"{seeds[0].name} and {len(seeds) - 1} more"
 
 

@@ -24,7 +24,14 @@ def settle(tracks: dict[str, Track], remarks: Remarks) -> dict[str, Track]:
         places = np.count_nonzero(tied & ~np.append(False, tied[:-1]))
         if _EPISODIC.search(key):
             continue
-        if places > 1 and places > 0.3 * (len(positions) - tied.sum()):
+        # A restart writes a point twice. Three different values in a row are samples.
+        thrice = (
+            tied[1:]
+            & tied[:-1]
+            & (track.value[2:] != track.value[1:-1])
+            & (track.value[1:-1] != track.value[:-2])
+        )
+        if thrice.any() or (places > 1 and places > 0.3 * (len(positions) - tied.sum())):
             found["samples"][key] = where
             continue
         keep, kind = np.append(~tied, True), "again" if tied[:-1].any() else "last"
@@ -44,7 +51,7 @@ def settle(tracks: dict[str, Track], remarks: Remarks) -> dict[str, Track]:
 _MESSAGES = {
     "samples": (
         "several-values",
-        "most positions have several values of {keys}, as from several ranks or batches. "
+        "{where} is among the positions with several values of {keys}, as from ranks or batches. "
         "All are kept, and comparisons use their mean.",
     ),
     "again": ("restart", "{where} was logged again for {keys}. The later value is used."),

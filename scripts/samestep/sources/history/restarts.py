@@ -42,7 +42,9 @@ def _sorted_if_unordered(track: Track, remarks: Remarks) -> Track:
         return track
     order = np.argsort(positions, kind="stable")
     gaps = np.diff(positions[order])
-    if not gaps.all() or not (np.ptp(gaps) == 0 or len(fell) > max(1, len(gaps) // 4)):
+    # One fall into the midst of what was logged is a restart, even if it lands between two points.
+    rewound = len(fell) == 1 and positions[-1] > positions[0]
+    if rewound or not gaps.all() or not (np.ptp(gaps) == 0 or len(fell) > max(1, len(gaps) // 4)):
         return track
     remarks.warn("unordered", f"its rows are not in training order, and are sorted by {axis}.")
     ordered = track.take(order)

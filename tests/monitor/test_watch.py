@@ -331,3 +331,30 @@ def test_the_crontab_line_runs_as_cron_would_run_it(cli, slack):
         line.split(" ", 5)[5].replace(r"\%", "%"), shell=True, cwd="/", env=bare, check=True
     )
     assert slack.titles == ["50% it's: spike at step 301", "50% it's: finished at step 400"]
+
+
+def test_a_log_that_is_flushed_in_blocks_raises_one_stall_at_most(tick, later):
+    seen = []
+    for first in range(1, 400, 100):
+        append("run", first, loss=LOSS[first : first + 100], elapsed=range(first, first + 100))
+        os.utime("run/metrics.jsonl", (0, time.time()))
+        for _ in range(3):
+            seen += tick()
+            later(400)
+    assert seen == ["stalled", "resumed"]
+
+
+def test_a_baseline_that_cannot_be_read_holds_no_alert_back(cli, slack):
+    append("run", loss=SPIKED)
+    assert "no-gap" in cli.text("watch", "--once", "run", "--baseline", "./gone")
+    assert len(slack.texts) == 1
+
+
+def test_a_text_log_is_its_own_console(tick):
+    lines = [f"step {step} | loss {loss:.4f}\n" for step, loss in enumerate(LOSS, 1)]
+    Path("train.log").write_text("".join(lines[:100]))
+    assert tick("train.log") == []
+    Path("train.log").write_text("".join([*lines[:200], OOM]))
+    assert tick("train.log") == ["oom"]
+    Path("train.log").write_text("".join([*lines[:200], OOM, *lines[150:300]]))
+    assert [tick("train.log"), tick("train.log")] == [["resumed"], []]

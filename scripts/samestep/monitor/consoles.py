@@ -52,14 +52,15 @@ class Console:
 
 def console_of(ref: RunRef, run: Run, given: Sequence[Path], project: Project) -> Console:
     """The files that the user named, or else those that plainly belong to the run."""
+    # A text log is its own console. Read as a file, its tail can be had without the rest.
+    own = [Path(ref.address)] if ref.console and head(Path(ref.address), 2048) else []
+    keeper = None if own else ref
     if given:
-        return Console(tuple(given), ref)
-    found = {*_beside(ref), *_of_slurm_job(run, project)}
-    if ref.console is not None:
-        found -= {*ref.covers, Path(ref.address)}
-    files = _in_order(found)
-    guess = Guess(f"Console output of {run.name}", listing(files, 4), "--log FILE")
-    return Console(files, ref, (guess,) if files else ())
+        return Console(tuple(dict.fromkeys([*own, *given])), keeper)
+    files = _in_order({*own, *_beside(ref), *_of_slurm_job(run, project)})
+    guessed = [path for path in files if path not in own]
+    guess = Guess(f"Console output of {run.name}", listing(guessed, 4), "--log FILE")
+    return Console(files, keeper, (guess,) if guessed else ())
 
 
 def bare_console(path: Path, given: Sequence[Path]) -> Console:

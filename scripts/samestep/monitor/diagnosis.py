@@ -60,7 +60,7 @@ def diagnose(
         try:
             comparison = compare(run, other, options)
             parted = partings(run, other, comparison.axis, options)
-            warnings += comparison.warnings
+            warnings += [item for item in comparison.warnings if item.code != "non-finite"]
         except SamestepError as error:
             # A run that died at once has nothing to align, and its findings still stand.
             warnings.append(Notice(error.code, str(error)))

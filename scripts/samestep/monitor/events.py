@@ -16,6 +16,7 @@ from samestep.wording import count, duration, listing, number
 _ALERTS = ("spike", "divergence", "non-finite", "stalled", *DEATHS)
 # A server that restarts is not worth a message. A watch that stays blind is.
 _BLIND_SECONDS = 1800.0
+_BUFFERED_SECONDS = 3600.0
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,13 @@ def _note_activity(state: State, sight: Sight, advanced: bool) -> None:
         state.active = max(updated or sight.now, state.ticked or 0)
     else:
         state.active = max(updated, before or 0) or sight.now
-    if advanced and before and state.phase == "running" and main and state.position is not None:
-        pause = (state.active - before) / max(len(main) - main.index_at(state.position) - 1, 1)
-        state.pause = max(state.pause or 0, pause)
+    if advanced and before and state.ticked and main and state.position is not None:
+        arrived = max(len(main) - main.index_at(state.position) - 1, 1)
+        pause = max((state.active - before) / arrived, state.ticked - before)
+        # A "stall" that ends with many points at once, from the same process, was a buffer.
+        buffered = arrived >= 20 and sight.process == state.process and pause < _BUFFERED_SECONDS
+        if state.phase == "running" or (state.phase == "stalled" and buffered):
+            state.pause = max(state.pause or 0, pause)
 
 
 def _new_findings(state: State, sight: Sight) -> list[Event]:

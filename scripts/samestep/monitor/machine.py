@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 
 from samestep.configs import number_in
 from samestep.sources.base import RunRef
@@ -106,10 +105,12 @@ def writer_of(ref: RunRef) -> Process | None:
     writers = []
     for owner in _listed("/proc") if files else ():
         for handle in _listed(f"/proc/{owner}/fd") if owner.isdecimal() else ():
-            link = Path(f"/proc/{owner}/fd/{handle}")
+            link = f"/proc/{owner}/fd/{handle}"
             try:
-                target = str(link.readlink())
-                if (target in files or target.startswith(folders)) and link.lstat().st_mode & 0o200:
+                target = os.readlink(link)  # noqa: PTH115 (pathlib triples the time)
+                if (target in files or target.startswith(folders)) and os.lstat(
+                    link
+                ).st_mode & 0o200:
                     writers.append(process(int(owner)))
             except OSError:
                 continue

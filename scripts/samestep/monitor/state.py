@@ -28,6 +28,10 @@ _LOCK_SECONDS = 120.0
 _MOST_EVENTS = 200
 
 
+class BusyError(SamestepError):
+    """Another tick holds the run's lock."""
+
+
 @dataclass
 class Event:
     """Something that happened once. `owed` is None until there is a target to owe it to."""
@@ -55,7 +59,7 @@ class State:
     ticked: float | None = None
     active: float | None = None
     unreadable_since: float | None = None
-    # The longest time between two points that ticks have seen, for logs without timestamps.
+    # The longest ordinary silence that ticks have seen. A buffered log shows it in no other way.
     pause: float | None = None
     points: int = 0
     position: float | None = None
@@ -73,12 +77,16 @@ class State:
     outbox: list[Event] = field(default_factory=list)
 
 
-def key_of(address: str) -> str:
-    """A file name for a RUN, the same from whichever folder its path is typed."""
+def _absolute(address: str) -> str:
     store, separator, name = address.partition("::")
     if not store.startswith(("wandb:", "mlflow:")) and "://" not in store:
         store = os.path.realpath(Path(store).expanduser())
-    return hashlib.sha256(os.fsencode(store + separator + name)).hexdigest()[:24]
+    return store + separator + name
+
+
+def key_of(address: str) -> str:
+    """A file name for a RUN, the same from whichever folder its path is typed."""
+    return hashlib.sha256(os.fsencode(_absolute(address))).hexdigest()[:24]
 
 
 class Store:
@@ -104,7 +112,7 @@ class Store:
             with contextlib.suppress(BlockingIOError):
                 return fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             time.sleep(0.05)
-        raise SamestepError(
+        raise BusyError(
             f"Another watch has held {self.path} for {_LOCK_SECONDS:.0f} s. End it if it hangs.",
             "busy",
         )
@@ -156,6 +164,7 @@ def members(spec: str) -> list[str]:
 
 
 def remember_members(spec: str, addresses: list[str]) -> None:
+    addresses = [_absolute(address) for address in addresses]
     if addresses != members(spec):
         with contextlib.suppress(OSError):
             write_atomically(_members_file(spec), json.dumps(addresses).encode(), private=True)

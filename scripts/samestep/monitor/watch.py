@@ -1,5 +1,7 @@
 """One tick of `watch`: look at each run, save what is news, and send it."""
 
+import contextlib
+import copy
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -11,12 +13,13 @@ from samestep.curves.anomalies.signals import Signals
 from samestep.curves.options import Options
 from samestep.curves.result import Comparison
 from samestep.errors import SamestepError, UnavailableError
+from samestep.masking import mask_text
 from samestep.model import DIED, Arm, Run
 from samestep.monitor import events, machine, notifiers
 from samestep.monitor.consoles import Console, bare_console, console_of, modified
 from samestep.monitor.following import followed
 from samestep.monitor.notifiers import Delivery, Settings
-from samestep.monitor.state import Event, State, Store, key_of, members, remember_members
+from samestep.monitor.state import BusyError, Event, State, Store, key_of, members, remember_members
 from samestep.notices import Notice
 from samestep.project import Project
 from samestep.sources.base import RunRef
@@ -87,7 +90,14 @@ def tick(plan: Plan, settings: Settings) -> list[Report]:
     targets = {key_of(item.address): item for spec in plan.specs for item in _targets(spec, plan)}
     if len(targets) > 1 and (plan.logs or plan.pid):
         raise SamestepError("--log and --pid belong to one run. Watch each run by itself.")
-    return [_tick_one(target, plan, settings) for target in targets.values()]
+    reports = []
+    for target in targets.values():
+        try:
+            reports.append(_tick_one(target, plan, settings))
+        except BusyError as error:
+            warnings = [Notice(error.code, str(error))]
+            reports.append(Report(target.address, target.address, warnings=warnings))
+    return reports
 
 
 def acknowledge(reports: Sequence[Report]) -> None:
@@ -95,7 +105,7 @@ def acknowledge(reports: Sequence[Report]) -> None:
     for report in reports:
         if report.events:
             store = Store(key_of(report.address))
-            with store.locked() as state:
+            with contextlib.suppress(BusyError), store.locked() as state:
                 for event in state.outbox:
                     event.shown |= event.claim is not None and event.claim.pid == os.getpid()
                 store.save(state)
@@ -127,10 +137,11 @@ def _tick_one(target: _Target, plan: Plan, settings: Settings) -> Report:
         state.name = state.name or (target.ref.name if target.ref else target.address)
         report, first = Report(state.name, target.address), state.ticked is None
         try:
-            news = _look(target, plan, state, report)
-        except (SamestepError, OSError) as error:
-            report.warnings.append(Notice("unavailable", f"{state.name}: {error}"))
-            news = events.unreadable(state, str(error), time.time())
+            draft = copy.deepcopy(state)
+            news, state = _look(target, plan, draft, report), draft
+        except Exception as error:  # whatever it is, the other runs are still watched
+            report.warnings.append(Notice("unavailable", f"{state.name}: {_reason(error)}"))
+            news = events.unreadable(state, _reason(error), time.time())
         bygone = first and target.one_of_many and (report.silence or 0) > _BYGONE_SECONDS
         state.outbox += [replace(event, alert=False) if bygone else event for event in news]
         report.events = _claim(state)
@@ -140,6 +151,12 @@ def _tick_one(target: _Target, plan: Plan, settings: Settings) -> Report:
     return report
 
 
+def _reason(error: Exception) -> str:
+    return mask_text(str(error) if isinstance(error, SamestepError | OSError) else repr(error))[
+        :1000
+    ]
+
+
 def _look(target: _Target, plan: Plan, state: State, report: Report) -> list[Event]:
     # The process first: if it has exited, the read that follows has all that it wrote.
     process, lost = _process(target, plan, state)
@@ -147,7 +164,6 @@ def _look(target: _Target, plan: Plan, state: State, report: Report) -> list[Eve
     signals = Signals(run, plan.options)
     # A tracker's own copy of the console is read from its start, so only when it may matter.
     kept = run.status in DIED or lost is not None or not events.has_advanced(state, signals)
-    kept |= run.source == "console"
     findings = examine(signals, console.lines(run.updated, whole=False, kept=kept))
     printed = max(map(modified, console.files), default=None)
     sight = events.Sight(
@@ -162,8 +178,8 @@ def _look(target: _Target, plan: Plan, state: State, report: Report) -> list[Eve
     if plan.baseline is not None and run.metrics:
         try:
             report.comparison = _compare(run, plan.baseline, plan)
-        except (SamestepError, OSError) as error:
-            report.warnings.append(Notice("no-gap", f"No gap to the baseline: {error}"))
+        except Exception as error:  # no trouble with the baseline may hold an alert back
+            report.warnings.append(Notice("no-gap", f"No gap to the baseline: {_reason(error)}"))
     return news
 
 
@@ -194,7 +210,7 @@ def _read(target: _Target, plan: Plan, state: State, report: Report) -> tuple[Ru
         if state.points or isinstance(error, UnavailableError) or not _may_be_starting(path):
             raise
         # A job can die before it logs anything, so its console is watched from the start.
-        report.warnings.append(Notice("no-metrics", str(error).partition("\n")[0]))
+        report.warnings.append(Notice("no-metrics", _reason(error).partition("\n")[0]))
         name = path.absolute().name
         return Run(name, name, "console", {}, address=target.address), bare_console(path, plan.logs)
     return run, console_of(target.ref, run, plan.logs, plan.project)

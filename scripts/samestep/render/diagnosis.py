@@ -50,7 +50,7 @@ def _headline(findings: Sequence[Finding]) -> str:
     lasting = [finding for finding in findings if not finding.recovered]
     if not lasting:
         return f"{count(len(findings), 'finding')}, recovered; first {findings[0].title}"
-    told = lasting if len(lasting) <= 3 else [lasting[0], lasting[-1]]
+    told = lasting if len(lasting) <= 4 else [lasting[0], lasting[-1]]
     return ", then ".join(finding.title for finding in told)
 
 

@@ -1,6 +1,7 @@
 """`samestep watch`."""
 
 import math
+import os
 import re
 import time
 from collections.abc import Sequence
@@ -13,7 +14,6 @@ import click
 from samestep.cli.output import emit, json_option
 from samestep.curves.options import Options
 from samestep.gate import receipts
-from samestep.masking import mask_text
 from samestep.model import AXES, Axis
 from samestep.monitor import machine, notifiers, user_config, watch
 from samestep.monitor.crontab import lasting_lines
@@ -22,9 +22,16 @@ from samestep.project import load_project
 from samestep.render.markdown import Section, page, warning_section
 from samestep.render.watch import gpu_text, status_text, tick_json, tick_markdown
 from samestep.sources.locate import from_project, locate
+from samestep.wording import listing
 
 # How often a watch that is left running says that all is well.
 _STATUS_SECONDS = 600.0
+_TRACKER_LOGINS = (
+    "WANDB_API_KEY",
+    "MLFLOW_TRACKING_TOKEN",
+    "MLFLOW_TRACKING_PASSWORD",
+    "DATABRICKS_TOKEN",
+)
 
 
 def _seconds(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
@@ -123,7 +130,6 @@ def _tick(
             beats = notifiers.send(notifiers.compose(title, "\n".join(status)), settings)
             deliveries += beats
             warnings += [] if beats else [notifiers.NO_TARGET]
-        warnings = [replace(notice, message=mask_text(notice.message)) for notice in warnings]
         text = tick_markdown(reports, gpus, deliveries, warnings)
         if receipts.wanted():
             _leave_receipts(reports, plan, text)
@@ -157,9 +163,12 @@ def _print_lasting(
     if not notifiers.targets(user_config.stored()):
         message = (
             "cron does not see this shell's variables, and no notification target is saved. Run "
-            "`samestep setup --save-env` or `samestep setup --ask` first."
+            "samestep setup with --save-env or --ask first."
         )
         warnings.append(Notice("no-target", message))
+    if logins := [name for name in _TRACKER_LOGINS if os.environ.get(name)]:
+        message = f"cron does not see {listing(logins)}. A hosted run needs a saved login there."
+        warnings.append(Notice("login-not-saved", message))
     lines = ["Add this with `crontab -e`:", "", f"    {cron}", ""]
     lines += ["Or leave this running on the training host:", "", f"    {background}"]
     emit(

@@ -60,7 +60,7 @@ def _parting(metric: Metric, arms: tuple[Arm, Arm], axis: Axis, options: Options
     if len(grid) < 3 or not len(sizes) or (index := _parts_at(gaps, median(sizes))) is None:
         return None
     at = float(grid[index])
-    before = "start" if index == 0 else "close" if gaps[:index].any() else "identical"
+    before = "start" if index == 0 else "close" if index < 3 or gaps[:index].any() else "identical"
     return Parting(keys[0], keys[1], axis, at, ours.at(at).value, theirs.at(at).value, before)
 
 

@@ -70,5 +70,6 @@ def _move(signal: Signal, since: float, place: Place) -> Move | None:
     moved = signal.place(begin + first)
     if meaning(signal.key).is_loss and moved.position >= place.position:
         return None
-    text = f"{signal.key} went from about {number(level, 4)} to {number(recent[first], 4)}"
+    was = median(signal.series.value[begin + first - 3 : begin + first])
+    text = f"{signal.key} went from about {number(was, 4)} to {number(recent[first], 4)}"
     return Move(signal.key, moved, text)

@@ -24,7 +24,7 @@ TARGETS = {"ntfy": "NTFY_TOPIC", "slack": "SLACK_WEBHOOK_URL", "email": "NOTIFIC
 NO_TARGET = Notice(
     "no-target",
     "No notification target is set, so nothing was sent. Set NTFY_TOPIC, SLACK_WEBHOOK_URL or "
-    "NOTIFICATION_EMAIL, or run `samestep setup --ask` in a terminal.",
+    "NOTIFICATION_EMAIL, or run samestep setup --ask in a terminal.",
 )
 
 PAUSES = (0.5, 1.5)

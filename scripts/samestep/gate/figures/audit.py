@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from samestep.gate.figures.ledger import MOST_PAIRED
-from samestep.gate.figures.matching import Misquote, meant_by, sizes, states, states_any
+from samestep.gate.figures.matching import Misquote, describes, meant_by, states, states_any
 from samestep.gate.figures.mentions import Mentions
 from samestep.gate.reading.numbers import Position, Value
 from samestep.gate.reading.passage import Passage
@@ -32,9 +32,10 @@ class Audit:
                 and not passage.denies(value.mark)
                 and not value.is_indirect
             ):
-                readings = self._mentions.readings(passage, value.metric)
+                # A metric that only an earlier sentence names is a guess.
+                metric = value.metric if value.metric in passage.marks else None
                 check = self._wrong_delta if value.is_delta else self._wrong_level
-                if found := check(passage, value, readings):
+                if found := check(passage, value, self._mentions.readings(passage, metric)):
                     return found
         return self._wrong_position(passage)
 
@@ -55,9 +56,9 @@ class Audit:
         else:
             partnered = any(states_any(other, _values(here)) for other in passage.levels)
             plausible = value.unit or value.mark.step < 1 or max(map(abs, _values(due))) > 10
-            derived = self._ledger.has_figure(value) or states_any(
-                value, sizes(self._ledger.gaps_between(here))
-            )
+            printed = not owner and states_any(value, map(float, self._ledger.shown_numbers))
+            gaps = self._ledger.gaps_between(here)
+            derived = printed or self._ledger.has_figure(value) or describes(value, gaps)
             wrong = bool((owner or partnered or value.family) and plausible and not derived)
         if not wrong:
             return None
@@ -100,9 +101,8 @@ class Audit:
         if not gaps or not between_runs or aside or self._mentions.is_strange(passage):
             return None
         others = passage.values if pinned or passage.has("lead") else self._written
-        true = list(sizes(gaps))
         if any(
-            other.is_delta and states_any(other, true) for other in others
+            other.is_delta and describes(other, gaps) for other in others
         ) or self._ledger.has_figure(value):
             return None
         if not passage.has("lead") and states_any(value, differences(readings, within_runs=True)):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from samestep.gate.claims.claim import Claim
 from samestep.gate.figures.audit import differences
-from samestep.gate.figures.matching import is_at, sizes, states_any
+from samestep.gate.figures.matching import describes, is_at, states_any
 from samestep.gate.figures.mentions import Mentions
 from samestep.gate.reading.numbers import Value
 from samestep.gate.reading.passage import Passage
@@ -32,21 +32,17 @@ class Backing:
     def _is_aligned(self, passage: Passage, value: Value) -> bool:
         """Whether a value is from a gap at one position: one that the reply states, or the end."""
         readings = self._mentions.readings(passage, value.metric)
-        final = value.moment == "final" or any(
-            other.has("final") for other in (passage, *passage.above)
-        )
         dated = [reading for reading in readings if is_at(reading, self._positions)]
-        ends = {reading.subject.name: reading.at for reading in readings if reading.kind == "last"}
-        for gap in self._ledger.gaps_between(readings if final else dated):
-            equally_long = final and ends.get(gap.run.subject.name, ()) == ends.get(
-                gap.baseline.subject.name
-            )
-            together = gap.run in dated and gap.baseline in dated and gap.run.at == gap.baseline.at
-            if (equally_long or together) and states_any(
-                value, (gap.run.value, gap.baseline.value, *sizes([gap]))
-            ):
-                return True
-        return bool(dated) and states_any(value, self._ledger.figures)
+        gaps = [gap for gap in self._ledger.gaps_between(dated) if gap.run.at == gap.baseline.at]
+        if any(other.has("final") for other in (passage, *passage.above)):
+            ends = {r.subject.name: r.at for r in readings if r.kind == "last"}
+            for gap in self._ledger.gaps_between(readings):
+                if ends.get(gap.run.subject.name, ()) == ends.get(gap.baseline.subject.name):
+                    gaps.append(gap)
+        sides = [side.value for gap in gaps for side in (gap.run, gap.baseline)]
+        return describes(value, gaps) or states_any(
+            value, [*sides, *(self._ledger.figures if dated else ())]
+        )
 
     def covers(self, claim: Claim) -> bool:
         """Whether a command gave the claim's difference, or both of its values."""
@@ -68,9 +64,9 @@ class Backing:
             return bool(self._mentions.scope(passage)) and self._ledger.has_figure(value)
         numbers = (
             *(reading.value for reading in here),
-            *sizes(self._ledger.gaps_between(here)),
             *(differences(readings) if value.is_delta else ()),
             *map(float, self._ledger.shown_numbers),
             *self._ledger.figures,
         )
-        return value.is_indirect or states_any(value, numbers)
+        gaps = self._ledger.gaps_between(here)
+        return value.is_indirect or describes(value, gaps) or states_any(value, numbers)

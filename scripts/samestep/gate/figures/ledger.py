@@ -14,6 +14,7 @@ from samestep.gate.reading.tagger import Tagger
 from samestep.gate.receipts import Gap, Reading, Receipt, Subject
 
 _RUN = frozenset({"name", "known"})
+_HIGHER = {"accuracy": True, "reward": True, "loss": False, "perplexity": False}
 _WORDS = re.compile(r"[^\W_]+")
 # Among more readings than this, almost any number is some pair's difference.
 MOST_PAIRED = 60
@@ -42,11 +43,15 @@ class Ledger:
         self._parts = _unique(
             (part, name) for name in self.readings for part in _WORDS.findall(name.lower())
         )
-        self._higher = {gap.run.metric: gap.higher_is_better for gap in self.gaps}
         self._reported = {frozenset(runs_of(gap)) for gap in self.gaps}
         keys = {reading.metric.lower() for own in self.readings.values() for reading in own}
         tagger = Tagger(" ".join(keys))
         self._metrics = {key: tagger.marks(" ".join(_WORDS.findall(key)).upper()) for key in keys}
+        # A ranking does not record which way is better.
+        self._higher = {
+            key: _HIGHER.get(family(words[-1])) for key, words in self._metrics.items() if words
+        }
+        self._higher.update((gap.run.metric.lower(), gap.higher_is_better) for gap in self.gaps)
 
     def vocabulary(self) -> dict[str, frozenset[str]]:
         """Names to read as runs and metrics. Plain words and numbers keep their usual meaning."""
@@ -87,7 +92,12 @@ class Ledger:
         if metric.text.lower() in self._metrics and not metric.text.isalpha():
             return metric.text.lower() == key.lower()
         words = self._metrics[key.lower()]
-        if family(metric) not in {family(mark) for mark in words if mark.has("metric")}:
+        families = {
+            "accuracy" if mark.has("outcome") else family(mark)
+            for mark in words
+            if mark.has("metric", "outcome")
+        }
+        if family(metric) not in families:
             return False
         said, logged = _splits([metric.before, metric]), _splits(words)
         return said <= (logged or {"held-out", "test"})
@@ -101,7 +111,13 @@ class Ledger:
                 runs = frozenset((one.subject.name, other.subject.name))
                 if len(runs) == 2 and runs not in self._reported:
                     gaps.append(
-                        Gap(one, other, one.value - other.value, None, self._higher.get(one.metric))
+                        Gap(
+                            one,
+                            other,
+                            one.value - other.value,
+                            None,
+                            self._higher.get(one.metric.lower()),
+                        )
                     )
         return gaps
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from samestep.gate.reading.numbers import Place, Value
@@ -40,11 +40,14 @@ def states_any(value: Value, numbers: Iterable[float]) -> bool:
     return any(states(value, number) for number in numbers)
 
 
-def sizes(gaps: Iterable[Gap]) -> Iterator[float]:
-    """The numbers by which gaps may be described: themselves, their intervals, relative sizes."""
+def describes(value: Value, gaps: Iterable[Gap]) -> bool:
+    """Whether a number is one of these gaps, an end of its interval, or its size in percent."""
     for gap in gaps:
-        yield from (gap.delta, *(gap.interval or ()))
-        yield from (gap.delta / side.value for side in (gap.run, gap.baseline) if side.value)
+        sides = (gap.run, gap.baseline) if value.unit == "percent" else ()
+        relative = [gap.delta / side.value for side in sides if side.value]
+        if states_any(value, (gap.delta, *(gap.interval or ()), *relative)):
+            return True
+    return False
 
 
 def is_at(reading: Reading, place: Place) -> bool:

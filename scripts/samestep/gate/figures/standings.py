@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from samestep.gate.figures.matching import Misquote, meant_by, runs_of, sizes, states, states_any
+from samestep.gate.figures.matching import Misquote, describes, meant_by, runs_of, states
 from samestep.gate.figures.mentions import Mentions
 from samestep.gate.reading.marks import Mark, any_has, family, nearest
 from samestep.gate.reading.numbers import Value
@@ -107,7 +107,7 @@ class Standings:
             gap for gap in gaps if run in runs_of(gap) and (not others or others & runs_of(gap))
         ]
         deltas = [v for v in passage.values if v.is_delta and v.mark.clause == cue.clause]
-        gaps = [gap for gap in gaps if any(states_any(v, sizes([gap])) for v in deltas)] or gaps
+        gaps = [gap for gap in gaps if any(describes(v, [gap]) for v in deltas)] or gaps
         if not gaps or any(_bears_out(gap, cue, run) for gap in gaps):
             return None
         return Misquote(

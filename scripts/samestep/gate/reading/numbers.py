@@ -272,8 +272,12 @@ def _counts_something(number: Mark) -> bool:
     if before.has("metric") or number.before.text == ":":
         return False
     part = before.has("of") and before.word_before.has("number")
-    labels = number.before.has("run", "training", "name")
-    return part or labels or number.after.has("word", "run", "training", "axis")
+    labels = number.before.has("run", "training", "name", "on", "over")
+    return (
+        part
+        or labels
+        or number.after.has("word", "run", "training", "axis", "scored", "slice", "plural")
+    )
 
 
 def _is_a_difference(value: Value) -> bool:

@@ -73,7 +73,7 @@ def reach(run: Run, axis: Axis) -> float | None:
     for series in run.metrics.values():
         positions = series.axis(axis)
         if positions is not None and len(positions):
-            last = positions[-1]
+            last = positions.item(-1)
             ends.append(float(np.fmax.reduce(positions) if math.isnan(last) else last))
     return max((end for end in ends if not math.isnan(end)), default=None)
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from samestep.curves import budget, dynamics, seeds
+from samestep.curves.anomalies import find_anomalies
 from samestep.curves.metric_names import Role
 from samestep.curves.result import Cell
 from samestep.curves.rows import values_of
 from samestep.curves.sweep.costs import Cost, cost_of
 from samestep.curves.sweep.field import Column, Field
-from samestep.curves.sweep.screening import anomalies_of
 from samestep.notices import Verdict
+from samestep.processes import in_processes
 from samestep.stats import ALPHA
 
 _MOST_METRICS = 8
@@ -83,7 +84,8 @@ def rank(field: Field, price: float | None = None) -> Ranking:
     order = best_first(main)
     pace = statistics.median(main.cells[index].value or 0 for index in order)
     entries = _with_ranks(
-        [_entry(field, index, pace, price) for index in order], field.options.seed_sd
+        list(in_processes(lambda index: _entry(field, index, pace, price), order)),
+        field.options.seed_sd,
     )
     scored = [
         item
@@ -126,6 +128,7 @@ def _entry(field: Field, index: int, pace: float, price: float | None) -> Entry:
     so_far = curve.until(cell.position) if curve and cell.position is not None else curve
     higher = bool(field.main.metric.meaning.higher_is_better)
     cost = cost_of(arm, field.axis, cell.position if field.mode == "aligned" else None)
+    findings = (item for run in arm.runs for item in find_anomalies(run, (), field.options))
     return Entry(
         index=index,
         cell=cell,
@@ -137,7 +140,7 @@ def _entry(field: Field, index: int, pace: float, price: float | None) -> Entry:
         jitter=dynamics.own_jitter(so_far) if so_far else None,
         cost=cost,
         price=None if price is None or cost.gpu_hours is None else price * cost.gpu_hours,
-        anomalies=anomalies_of(arm, field.options),
+        anomalies=tuple(dict.fromkeys(finding.code for finding in findings)),
     )
 
 

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
 _RUNS = "runs.txt"
-# No claim is blocked without a word from one of these sections, or a run that has a receipt.
+# Sections of the word lists.
 _TELLING = frozenset({"quality", "training", "baseline", "telling"})
+_HINTING = frozenset({"trial", "step"})
 
 
 def languages(text: str) -> tuple[str, ...]:
@@ -46,8 +47,16 @@ def phrases(
                     yield tags, phrase
 
 
-def mentions_training(text: str) -> bool:
-    """Whether `text` holds all the words of a telling phrase, in any order."""
+def may_be_about_training(reply: str, question: str) -> bool:
+    """Whether either has a telling word, or the reply has two scores and a word such as "run"."""
+    scores = len(re.findall(r"[0-9](?:[.,][0-9]+(?![.0-9][0-9])| ?%)", reply))
+    return _has_a_phrase(
+        f"{reply} {question[:2000]}", _TELLING | _HINTING if scores > 1 else _TELLING
+    )
+
+
+def _has_a_phrase(text: str, sections: frozenset[str]) -> bool:
+    """Whether `text` holds all the words of a phrase from these sections, in any order."""
     capitalised = {word.lower() for word in re.findall("[a-z]?[A-Z][A-Za-z]+", text)}
     text = text.lower().replace("ё", "е")
     words = {*re.findall("[a-z]+", text), *re.findall("[a-z0-9]+", text)}
@@ -64,7 +73,7 @@ def mentions_training(text: str) -> bool:
     return any(
         all(slot[0] == "(" or any(map(holds, slot.split("|"))) for slot in phrase.split())
         for language in languages(text)
-        for tags, phrase in phrases(language, _TELLING)
+        for tags, phrase in phrases(language, sections)
         if "capitals" not in tags or phrase.strip() in capitalised
     )
 

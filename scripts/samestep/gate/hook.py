@@ -31,7 +31,7 @@ def respond(event: dict[str, Any], root: str) -> dict[str, str] | None:
     if len(reply) > 2 * _MOST_READ:
         reply = f"{reply[:_MOST_READ]}\n\n{reply[-_MOST_READ:]}"
     session = str(event.get("session_id") or "")
-    if not (glance.mentions_training(reply) or glance.mentions_a_run(reply, session)):
+    if not (glance.may_be_about_training(reply, question) or glance.mentions_a_run(reply, session)):
         return None
 
     from samestep.gate.answer import judge

@@ -82,11 +82,9 @@ class _Reply:
         return (misquote.code, explain.misquote(misquote)) if misquote else None
 
     def _unaligned(self, claim: Claim) -> tuple[str, str] | None:
-        fault = self.alignment.fault(claim)
-        if not fault and not self.strict:
-            return None
         if not is_about_training(claim, self.tags) or not has_two_runs(claim, self.asked):
             return None
+        fault = self.alignment.fault(claim)
         if fault and not self.backing.vouches_for(claim):
             return fault.code, explain.unaligned(fault.places, self.mentions.gaps(claim.passage))
         if self.strict and not self.stance.withholds(claim) and not self.backing.covers(claim):

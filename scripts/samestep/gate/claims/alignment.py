@@ -49,7 +49,7 @@ class Alignment:
     def _only_lists(self, claim: Claim) -> bool:
         """Two runs' latest values are a status report, unless they answer "which is better?"."""
         lists = claim.kind in ("pair", "remark") or claim.cue.has("meanwhile")
-        return lists and (self._stance.is_hedged or not self._asked)
+        return lists and (self._stance.hedges(claim) or not self._asked)
 
     def _has_equal_budgets(self, claim: Claim) -> bool:
         """Runs of one length may peak at different epochs."""
@@ -97,7 +97,11 @@ def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
     if len(passage.positions) != 2 or deltas > 1 or (passage.levels and not deltas):
         return ()
     one, other = passage.positions
-    if one.meets(other) or not one.shares_axis(other) or passage.has("both", "aligned", "compared"):
+    if (
+        one.meets(other)
+        or not one.shares_axis(other)
+        or any_has(passage.marks[one.last.index :], "both", "aligned", "compared")
+    ):
         return ()
     between = passage.marks[one.last.index + 1 : other.first.index]
     owned = any_has(between, "name", "run", "rival", "new")

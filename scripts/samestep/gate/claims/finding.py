@@ -80,9 +80,11 @@ def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
         measures = adjoining or (measures if measures or passage.values else topics)
     following = [mark for mark in measures if mark in here and mark.index > cue.index]
     topic = nearest(following or measures, cue)
+    if topic and not topic.has("metric") and topic not in here:
+        topic = nearest(passage.find("metric"), cue) or (None if passage.values else topic)
     if topic is None:
         return kind != "size" or bool(passage.values) or passage.has("metric", "than")
-    return topic.has("metric") or (topic not in here and bool(passage.values))
+    return topic.has("metric")
 
 
 def _in_numbers(passage: Passage, asked: bool) -> tuple[str, Mark] | None:
@@ -160,6 +162,8 @@ def _is_particular(passage: Passage, mark: Mark) -> bool:
     if mark.has("known", "baseline", "control") or mark.text.lower() in passage.identifiers:
         return True
     after = mark.after.after if mark.after.text == "," else mark.after
+    if mark.has("it") and after.has("with", "trained"):
+        return True  # "the one with dropout"
     labelled = any_has((mark, mark.before, after), "new", "rival", "trained", "with", "name")
     described = mark.before.has("word", "it", "training", "setting", "number", "numeral")
     return (mark.has("run", "trial") and labelled) or (mark.has("trial") and described)

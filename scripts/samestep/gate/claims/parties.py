@@ -10,10 +10,10 @@ from samestep.gate.reading.numbers import Value
 from samestep.gate.reading.passage import Passage, stems
 
 WEIGHTS = {
-    "a rival": 4,
+    "a rival": 5,
     "two runs named": 1,
     "a run mentioned twice": 1,
-    "a run beside each value": 2,
+    "a run beside each value": 1,
     "other words beside each value": 1,
     "an intervention": 2,
     "asked to compare": 2,
@@ -50,7 +50,8 @@ def signs(claim: Claim, asked: bool) -> list[str]:
     rivals = [mark for other in claim.passages for mark in other.find("rival")]
     sides = [[_beside(claim, value) for value in pair] for pair in (claim.apart or claim.pairs)[:1]]
     splits = {mark.has("fit") for other in claim.passages for mark in other.find("split")}
-    metrics = {family(mark) for mark in passage.find("metric")} - {""}
+    metrics = [mark for mark in passage.find("metric") if family(mark)]
+    opposed = {family(mark) for mark in metrics if mark.word_before.has("than", "versus")}
     nouns = sum(len(other.find("run", "trial")) for other in claim.passages)
     found = {
         "a run mentioned twice": nouns > 1,
@@ -65,11 +66,12 @@ def signs(claim: Claim, asked: bool) -> list[str]:
         "an intervention": passage.has("intervention"),
         "asked to compare": asked,
         "says which is better": claim.is_firm or claim.kind == "size",
-        "against": passage.has("versus"),
+        "against": passage.has("versus")
+        or (claim.kind == "change" and claim.cue.after.has("on", "over")),
         "a movement": claim.kind == "change" or claim.has("from"),
         "different positions": bool(claim.apart) and not claim.together,
-        "different metrics": len(metrics) > 1 and not claim.pairs,
-        "slices": claim.has("slice") or _on_different_data(claim),
+        "different metrics": bool(opposed) and family(metrics[0]) not in opposed,
+        "slices": (claim.has("slice") and nouns < 2) or _on_different_data(claim),
         "train and held-out": len(splits) > 1,
         "itself": claim.has("self") and not rivals and nouns < 2,
         "just the run": not rivals

@@ -17,10 +17,16 @@ class Stance:
         prose = [passage for passage in passages if passage.piece.kind != "code"]
         self.declared = [passage for passage in prose if _declares_common(passage)][:_MOST_DECLARED]
         self.is_paired = any(passage.has("paired") for passage in prose)
-        self.is_hedged = any(passage.has("not", "modal", "if", "contrast") for passage in prose)
+        self._hedged = max(
+            (p.index for p in prose if p.has("not", "modal", "if", "contrast")), default=-1
+        )
         self._caveat = max(((p.index, m.index) for p in prose for m in caveats(p)), default=None)
         self._undecided = max((p.index for p in prose if p.has("undecided")), default=None)
         self._retracted = max((p.index for p in prose if p.has("retraction")), default=None)
+
+    def hedges(self, claim: Claim) -> bool:
+        """Whether anything from the claim on could be a reservation that has no known form."""
+        return self._hedged >= claim.support[0].index if claim.support else False
 
     def withholds(self, claim: Claim) -> bool:
         """Whether the reply itself says that the comparison does not hold."""
@@ -73,11 +79,21 @@ def _is_common(passage: Passage, position: Position) -> bool:
     if any(other.first.clause == clause for other in rivals) or not passage.asserts(position.first):
         return False
     # "Both are running: step 900 and step 400" has no position for both.
-    dated = not rivals or position.first.word_before.has("at", "compared")
+    dated = position.first.word_before.has("at", "compared")
+    if not rivals:
+        # Nor has "episodes are capped at 500 steps for both".
+        dated = not passage.says(clause, "limit")
     if dated and passage.says(clause, "both", "compared", "same"):
         return True
     if rivals or passage.is_progress(position):
         return False
     anonymous = not passage.has("name", "run", "rival", "it", "debug", "latest")
     caption = anonymous and passage.has("label", "metric") and not passage.values
-    return caption or passage.has("both", "compared", "aligned")
+    reached = (
+        position.first.has("axis")
+        or position.first.word_before.has("at")
+        or passage.has("finished")
+    )
+    return caption or (
+        reached and passage.has("both", "compared", "aligned") and not passage.has("limit")
+    )

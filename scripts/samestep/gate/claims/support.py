@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from samestep.gate.reading.marks import family
 from samestep.gate.reading.passage import Passage, are_strangers, pairs
 
 # How many passages away they may be.
@@ -49,12 +48,8 @@ def with_siblings(passages: Sequence[Passage], passage: Passage) -> list[Passage
 
 
 def _same_subject(claim: Passage, other: Passage) -> bool:
-    """False where the two name different metrics or different runs."""
-    ours = {family(mark) for mark in claim.find("metric")} - {""}
-    theirs = {value.family for value in other.levels}
-    if ours and "" not in theirs and not ours & theirs:
-        return False
-    unlabelled = not any(value.metric for value in other.levels) and not other.is_row
-    if claim.has("metric") and unlabelled and not other.has("name", "run", "rival"):
+    """False for another run's values, and for numbers that belong to no metric and no run."""
+    stray = not other.is_row and not any(value.metric for value in other.levels)
+    if claim.has("metric") and stray and not other.has("name", "run", "rival"):
         return False
     return not are_strangers(claim, other)

@@ -82,24 +82,30 @@ def _named(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | Non
     """What the passage says that a number measures."""
     number = value.mark
     if passage.is_row:
-        measures = [mark for mark in topics if mark.cell == number.cell]
-        measures = measures or [
-            mark for mark in topics if not mark.cell and not mark.has("setting")
-        ]
-    else:
-        measures = [mark for mark in topics if mark.has("metric", "cost") and not mark.has("unit")]
-    races = [mark for mark in measures if mark.has("race")]
-    measures = [mark for mark in measures if not mark.has("setting")] or measures
-    measures = races or [mark for mark in measures if not mark.has("generic")] or measures
+        cell = [mark for mark in topics if mark.cell == number.cell]
+        label = [mark for mark in topics if not mark.cell and not mark.has("setting")]
+        return nearest(_likeliest(cell or label), number)
+    measures = [mark for mark in topics if mark.has("metric", "cost") and not mark.has("unit")]
     if value.after in measures:
         return value.after
     earlier = [
         mark for mark in measures if mark.index < number.index or mark.clause == number.clause
     ]
-    if earlier or value.unit or passage.is_row:
-        return nearest(earlier or measures, number)
+    if number.word_before.has("metric") or number.word_before.word_before.has("metric"):
+        earlier = [mark for mark in earlier if mark.has("metric", "race")]
+    if earlier:
+        return nearest(_likeliest(earlier), number)
     settings = [mark for mark in topics if mark.index < number.index and mark.has("setting")]
-    return nearest(settings or measures or topics, number)
+    if settings and not value.unit and not passage.positions:
+        return settings[-1]
+    return nearest(passage.find("metric"), number)
+
+
+def _likeliest(topics: Sequence[Mark]) -> Sequence[Mark]:
+    """A race outranks its metric ("epochs to 90% accuracy"), which outranks vaguer words."""
+    races = [mark for mark in topics if mark.has("race")]
+    plain = [mark for mark in topics if not mark.has("generic", "setting")]
+    return races or plain or topics
 
 
 def _bind_lanes(row: Passage) -> None:

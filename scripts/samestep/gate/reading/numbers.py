@@ -136,14 +136,16 @@ def _with_axis(amount: Position) -> Position | None:
     before, after = number.word_before, amount.last.after
     if after.has("percent", "points"):
         return None
-    if before.text == ",":
-        before = before.before  # "the current step, 4,200"
+    if before.text == "," or (
+        before.has("word") and before.before.has("axis") and number.before.text == ":"
+    ):
+        before = before.before  # "the current step, 4,200", "steps taken: 8M"
     # In "after 3 epochs: 41.2" the axis already has its number.
     free = before.has("axis") and not before.before.has(
         "number", "numeral", "scale", "ending", "counted"
     )
     fits = (whole or before.has("epoch")) and (not before.has("time") or number.before.text == ":")
-    if free and fits and not after.has("axis"):
+    if free and fits and (not after.has("axis") or after.has("checkpoint")):
         return _on_axis(amount, before, before, amount.last)
     if after.has("of") and after.after.has("number") and after.after.after.has("axis"):
         return _on_axis(amount, after.after.after, number, after.after.after)  # "11 of 100 epochs"
@@ -291,4 +293,4 @@ def _is_a_difference(value: Value) -> bool:
         return after.after.has("lead", "size", "gap", "points", "than") and not after.after.has(
             "over"
         )
-    return after.has("lead", "size", "gap") and not after.has("over")
+    return after.has("lead", "size", "gap", "more") and not after.has("over")

@@ -114,7 +114,8 @@ class Tagger:
             return [Mark(word, _NAME if self._lettered and word in "ABCD" else NO_TAGS)]
         atoms = self._atoms.findall(word.lower()) if len(word) < _LONGEST_WORD else []
         parts = list(self._parts(atoms))
-        if not _is_term([tags for _, tags in parts]):
+        version = len(parts) == 2 and parts[1][0][0][0] == "."
+        if version or not _is_term([tags for _, tags in parts]):
             return [Mark(word, _NAME.union(*(tags & _TOPIC for _, tags in parts)))]
         marks: list[Mark] = []
         previous = NO_TAGS
@@ -158,7 +159,9 @@ def _is_term(parts: Sequence[frozenset[str]]) -> bool:
 def _tags_in_context(mark: Mark) -> frozenset[str]:
     """A mark's tags, less those that its neighbours rule out."""
     before, after = mark.before, mark.after
-    if mark.has("metric", "cost") and (after.has("run") or {"with", "rival"} <= before.tags):
+    if mark.has("metric", "cost") and (
+        after.has("run", "device") or {"with", "rival"} <= before.tags
+    ):
         return _WORD | (mark.tags & _TOPIC)  # "the reward model", "without memory"
     if mark.has("metric") and after.has("factor"):
         return after.tags  # "the loss weight"

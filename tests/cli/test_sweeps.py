@@ -85,6 +85,7 @@ def test_efficiency_and_cost_come_only_from_recorded_gpus(cli):
         (1, 2),
         (4, 8),
     ]
+    assert found["total"] == {"gpu_hours": 13, "cost": 26, "unknown": 1}
     assert (found["most_efficient"], found["pareto"]) == ("lean", ["lean", "big"])
 
 

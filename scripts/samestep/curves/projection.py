@@ -31,6 +31,8 @@ class Projection:
 
     between: tuple[float, float] | None = None
     refusal: str | None = None
+    # How far ahead the fits were followed: the budget, or twice the training so far.
+    horizon: float | None = None
 
 
 def level_at(value: float) -> Curve:
@@ -76,15 +78,13 @@ def project(
     ]
     found = [crossing for crossing in crossings if crossing is not None]
     if not found:
-        return Projection(
-            refusal="no fit gets there within the budget and twice the training so far"
-        )
+        return Projection(refusal="no fit gets there", horizon=end)
     if len(found) < len(crossings):
-        return Projection(refusal="the fits disagree on whether it gets there")
+        return Projection(refusal="the fits disagree on whether it gets there", horizon=end)
     if min(found) <= curve.last:
         return Projection(refusal="what is left of the gap is within the fits' error")
     # Saturating fits run late on real curves, which gain again as the learning rate falls.
-    return Projection(((curve.last + min(found)) / 2, max(found)))
+    return Projection(((curve.last + min(found)) / 2, max(found)), horizon=end)
 
 
 def _thinned(values: Floats) -> Floats:

@@ -111,7 +111,7 @@ def unknown(arms: Sequence[Arm], phases: Sequence[Phase | None], axis: Axis) -> 
     if not silent or min(ends) > 0.9 * max(ends):
         return []
     message = (
-        f"No learning rate or schedule length is on record for {listing(silent)}. If the shorter "
+        f"No learning-rate schedule is on record for {listing(silent)}. If the shorter "
         "run was "
         "planned to be shorter, its rate has annealed further, and that flatters it here."
     )

@@ -15,7 +15,8 @@ from samestep.wording import count, number
 _CONFOUNDERS = {
     "schedule-mismatch": (
         "the runs are at different points of their schedules",
-        "Train both with the same schedule length, and compare them at its end.",
+        "Train both with the same schedule length, and compare them at its end. If the length is "
+        "the experiment, compare with --at final and weigh the gain against the cost.",
     ),
     "batch-mismatch": (
         "a step is not the same amount of training in both",
@@ -101,7 +102,7 @@ def judge(case: Case) -> Verdict:
     codes = [code for code in _CONFOUNDERS if any(notice.code == code for notice in case.obstacles)]
     cures = tuple(dict.fromkeys(_CONFOUNDERS[code][1] for code in codes))
     doubts = _doubts(case, clear, p_values)
-    to_settle = (*cures, *(cure for _, cure in doubts))
+    to_settle = (*cures, *(cure for _, cure in doubts if cure))
     if gap and codes:
         artifacts = [code for code in codes if code in ARTIFACTS]
         causes = _clauses([_CONFOUNDERS[code][0] for code in artifacts or codes])
@@ -129,7 +130,15 @@ def _doubts(case: Case, clear: Sequence[Row], p_values: Sequence[float]) -> list
     rows, found = case.deciding, []
     lead = rows[0]
     if case.unsettled:
-        found.append((case.unsettled, "Compare again when both have finished the same budget."))
+        planned = any(
+            item.code in ("schedule-mismatch", "unequal-budgets") for item in case.obstacles
+        )
+        found.append(
+            (
+                case.unsettled,
+                "" if planned else "Compare again when both have finished the same budget.",
+            )
+        )
     voiced = [
         row
         for row, p in zip(rows, p_values, strict=True)

@@ -231,7 +231,10 @@ def _rough(place: float) -> float:
 
 def _projection(found: Projection, result: Comparison) -> str:
     if found.between is None:
-        return f"not projected, as {found.refusal}."
+        if found.horizon is None:
+            return f"not projected, as {found.refusal}."
+        end = position(result.axis, _rough(found.horizon))
+        return f"{found.refusal} by {end}. Nothing is projected beyond that, so it may yet."
     low, high = (position(result.axis, _rough(end)) for end in found.between)
     return f"projected between {low} and {high}. This is a fit, not a measurement."
 
@@ -246,7 +249,7 @@ def _config(result: Comparison) -> Section:
         for item in result.config
     ]
     header = ["Setting", inert(result.run.name), inert(result.baseline.name), "Kind"]
-    none = f"None in the {count(result.run.settings, 'setting')} on record."
+    none = f"None, with {count(result.run.settings, 'setting')} on record (`fetch` lists them)."
     if lacking := [item.name for item in (result.run, result.baseline) if not item.settings]:
         none = f"Unknown: no config was found for {inert(listing(dict.fromkeys(lacking)))}."
     return Section("Config difference", table(header, rows) if rows else [none], spare=5, keep=5)

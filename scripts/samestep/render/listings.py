@@ -25,7 +25,7 @@ def inventory_markdown(found: Inventory) -> str:
         [inert(ref.name), ref.source, ref.status, moment(ref.started), inert(ref.address)]
         for ref in newest_first
     ]
-    lines = table(["Name", "Source", "Status", "Started (UTC)", "RUN argument"], rows)
+    lines = table(["Name", "Source", "Tracker's status", "Started (UTC)", "RUN argument"], rows)
     return page(
         [
             Section("Trackers", trackers),

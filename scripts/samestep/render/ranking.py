@@ -5,6 +5,7 @@ from typing import Any
 
 from samestep.curves import budget
 from samestep.curves.result import Cell
+from samestep.curves.sweep.costs import Total
 from samestep.curves.sweep.field import Column, Field
 from samestep.curves.sweep.findings import where
 from samestep.curves.sweep.ranking import Entry, Ranking
@@ -16,6 +17,10 @@ from samestep.render.markdown import Section, guess_section, inert, page, table,
 from samestep.wording import count, listing, number, position
 
 _MOST_SETTINGS = 4
+_KEY = (
+    "A rank with = is tied within noise with the first of that rank. "
+    '"First had" is how soon a run got to the median value.'
+)
 
 
 def ranking_markdown(ranking: Ranking) -> str:
@@ -25,7 +30,7 @@ def ranking_markdown(ranking: Ranking) -> str:
     )
     return page(
         [
-            Section(None, [title]),
+            Section(None, [title, _KEY]),
             Section(None, _table(ranking), spare=4, keep=7),
             Section("Highlights", _highlights(ranking), spare=1, keep=4),
             apart_section(field),
@@ -71,9 +76,7 @@ def _table(ranking: Ranking) -> list[str]:
 
     def pace(entry: Entry) -> str:
         reached = entry.reached_pace_at
-        return (
-            "not yet" if reached is None else number(round(reached, 1 if reached < 100 else 0), 9)
-        )
+        return "no" if reached is None else number(round(reached, 1 if reached < 100 else 0), 9)
 
     def optional(values: Sequence[float | None], digits: int) -> list[str]:
         return (
@@ -125,9 +128,16 @@ def _highlights(ranking: Ranking) -> list[str]:
     )
     return [
         *lines,
+        f"- All runs together used {total_text(ranking.total)}.",
         f"- Most gain for each GPU-hour {where(field)}: {inert(ranking.most_efficient.name)}.",
         f"- Pareto front, with GPU-hours so far: {inert(listing(front))}.",
     ]
+
+
+def total_text(total: Total) -> str:
+    cost = "" if total.price is None else f", costing {total.price:.2f}"
+    unknown = f", without {count(total.unknown, 'run')} of unknown cost" * bool(total.unknown)
+    return f"{number(total.gpu_hours, 4)} GPU-hours{cost}{unknown}"
 
 
 def apart_section(field: Field) -> Section:
@@ -175,6 +185,11 @@ def ranking_json(ranking: Ranking) -> dict[str, Any]:
         "best_on": leaders,
         "most_efficient": ranking.most_efficient.name if ranking.most_efficient else None,
         "pareto": [entry.name for entry in ranking.pareto],
+        "total": {
+            "gpu_hours": ranking.total.gpu_hours,
+            "cost": ranking.total.price,
+            "unknown": ranking.total.unknown,
+        },
         "verdict": ranking.verdict,
     }
 

@@ -17,7 +17,7 @@ from samestep.render.markdown import (
     table,
     warning_section,
 )
-from samestep.render.ranking import ranking_json, settings_text, status_text, value_text
+from samestep.render.ranking import ranking_json, settings_text, status_text, total_text, value_text
 from samestep.wording import count, moment, number, position
 
 HEADER = ("Run", "Step", "Config Diff", "Proxy", "Downstream", "GPU Hours", "Status")
@@ -38,6 +38,7 @@ def _overview(report: Report) -> list[tuple[str, str]]:
             f"{report.runs}{recipes}" + f", {len(field.apart)} not ranked" * bool(field.apart),
         ),
         ("Started", _dates(report)),
+        ("Compute", total_text(total) if (total := report.ranking.total).gpu_hours else "unknown"),
         (
             f"Best result {where(field)}",
             f"{field.main.metric.name} {value_text(best.cell, field)}, by {best.name}",

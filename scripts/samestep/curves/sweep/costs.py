@@ -45,6 +45,23 @@ def cost_of(arm: Arm, axis: Axis, position: float | None) -> Cost:
     return Cost(whole, so_far, _mean(peaks), key)
 
 
+@dataclass(frozen=True)
+class Total:
+    """What a whole sweep used, crashed runs included. `unknown` runs are not in the sum."""
+
+    gpu_hours: float | None
+    price: float | None
+    unknown: int
+
+
+def total(runs: Iterable[Run], price: float | None) -> Total:
+    hours = [gpu_hours(run, run.runtime) for run in runs]
+    known = sum(filter(None, hours)) or None
+    return Total(
+        known, None if known is None or price is None else known * price, hours.count(None)
+    )
+
+
 def is_memory(key: str) -> bool:
     """Memory that the training holds, as opposed to the host's or a percentage."""
     if key.startswith("system/"):

@@ -2,8 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from samestep.configs import diff
 from samestep.curves import changes, fairness, rows, schedule, seeds, units
@@ -14,7 +17,7 @@ from samestep.curves.pairing import Metric, find_metric, pair_metrics
 from samestep.curves.result import Cell, Comparison, Mode
 from samestep.curves.strand import Strand
 from samestep.errors import SamestepError
-from samestep.model import DIED, Arm, Axis
+from samestep.model import DIED, Arm, Axis, Run
 from samestep.notices import Guess, Notice
 from samestep.wording import count, listing, position
 
@@ -59,8 +62,28 @@ class Field:
     warnings: Sequence[Notice]
     guesses: Sequence[Guess]
 
+    @property
+    def runs(self) -> list[Run]:
+        """Every run, whether or not it can be ranked."""
+        return [
+            run for arm in (*self.given, *(item.arm for item in self.apart)) for run in arm.runs
+        ]
+
     def column(self, metric: Metric) -> Column:
         return _column(self.arms, metric, self.axis, self.limit, self.options)
+
+    def settings_of(self, arm: Arm) -> dict[str, Any]:
+        """An arm's value of each varied setting, first those that fewest others share."""
+        config = arm.runs[0].config
+        keys = sorted(self.varied, key=lambda key: self._uses[key, diff.normal(config.get(key))])
+        return {key: config.get(key) for key in keys}
+
+    @cached_property
+    def _uses(self) -> Counter[tuple[str, Hashable]]:
+        configs = (arm.runs[0].config for arm in self.given)
+        return Counter(
+            (key, diff.normal(config.get(key))) for config in configs for key in self.varied
+        )
 
     def duel(self, first: int, second: int) -> Comparison:
         """Two of the arms compared in full, where the whole field is."""
@@ -88,7 +111,7 @@ def line_up(arms: Sequence[Arm], options: Options, anchor: Arm | None = None) ->
     ]
     choice = choose_axis(placed or [run for arm in logging for run in arm.runs], options)
     axis = choice.axis
-    rolls = [seeds.roll_call(arm, axis) for arm in given]
+    rolls = [seeds.roll_call(arm, axis, not isinstance(options.at, str)) for arm in given]
     apart = _set_apart([roll.arm for roll in rolls], metric, axis, options)
     if anchor is not None and 0 in apart:
         raise SamestepError(

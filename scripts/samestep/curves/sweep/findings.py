@@ -36,7 +36,7 @@ class Report:
 
 def report(field: Field, price: float | None = None) -> Report:
     ranking = rank(field, price)
-    runs = [run for arm in (*field.given, *(item.arm for item in field.apart)) for run in arm.runs]
+    runs = field.runs
     starts = [run.started for run in runs if run.started]
     return Report(
         ranking=ranking,

@@ -11,7 +11,7 @@ from samestep.curves.anomalies import find_anomalies
 from samestep.curves.metric_names import Role
 from samestep.curves.result import Cell
 from samestep.curves.rows import values_of
-from samestep.curves.sweep.costs import Cost, cost_of
+from samestep.curves.sweep.costs import Cost, Total, cost_of, total
 from samestep.curves.sweep.field import Column, Field
 from samestep.notices import Verdict
 from samestep.processes import in_processes
@@ -25,7 +25,7 @@ class Entry:
     """One ranked arm. Those that share a `rank` are tied within noise.
 
     `index` is its place in the field. `reached_pace_at` is where it first had the field's median
-    value, and `jitter` the spread of its last points about a line.
+    value, and `jitter` the spread of its last points about their trend.
     """
 
     index: int
@@ -71,6 +71,7 @@ class Ranking:
     leaders: tuple[Leader, ...]
     most_efficient: Entry | None
     pareto: tuple[Entry, ...]
+    total: Total
 
     @property
     def tied_for_first(self) -> list[Entry]:
@@ -99,6 +100,7 @@ def rank(field: Field, price: float | None = None) -> Ranking:
         Leader(column.metric.name, column.metric.role, column.position, column.cells[ranked[0]])
         for column in columns
         if len(ranked := best_first(column)) > 1
+        if column is main or column.cells[ranked[0]].value != column.cells[ranked[1]].value
     ]
     costed = [entry for entry in entries if entry.cost.gpu_hours_at_position]
     return Ranking(
@@ -109,6 +111,7 @@ def rank(field: Field, price: float | None = None) -> Ranking:
         leaders=tuple(leaders),
         most_efficient=_most_efficient(costed, main, higher),
         pareto=_pareto(costed, higher),
+        total=total(field.runs, price),
     )
 
 
@@ -135,7 +138,7 @@ def _entry(field: Field, index: int, pace: float, price: float | None) -> Entry:
         rank=0,
         state=" or ".join(dict.fromkeys(map(budget.state, arm.runs))),
         crashed_seeds=len(field.given[index].runs) - len(arm.runs),
-        settings={key: arm.runs[0].config.get(key) for key in field.varied},
+        settings=field.settings_of(arm),
         reached_pace_at=dynamics.first_reached(so_far, pace, higher) if so_far else None,
         jitter=dynamics.own_jitter(so_far) if so_far else None,
         cost=cost,

@@ -204,3 +204,25 @@ def test_compare_draws_a_picture_even_of_nan_and_restarts(cli, name, start):
     write_run("b", {"step": [1, 2, 3, 4, 5], "loss": [3, 2, 1e9, 1, 1]})
     cli.text("compare", "a", "b", "--plot", name)
     assert Path(name).read_bytes().startswith(start)
+
+
+def test_seeds_are_grouped_where_only_the_name_tells_the_recipe(cli):
+    for name, final in (("ppo", 0.7), ("sac", 0.8)):
+        for seed in range(3):
+            trial(f"{name}__{seed}__17000", final + seed / 1000, {"env_id": "A", "torchSeed": seed})
+    found = cli.json("rank", "runs")
+    assert (names(found["runs"]), found["verdict"]["winner"]) == (["sac", "ppo"], "sac")
+
+
+def test_the_bend_of_an_early_curve_is_not_noise(cli):
+    for name, top in (("a", 0.9), ("b", 0.8)):
+        scores = [top * (1 - np.exp(-epoch / 3)) for epoch in range(1, 9)]
+        write_run(f"runs/{name}", {"epoch": range(1, 9), "val_acc": scores})
+    assert [run["rank"] for run in cli.json("rank", "runs")["runs"]] == [1, 2]
+
+
+def test_a_run_s_own_change_is_shown_first_and_its_output_folder_never(cli):
+    for name in "abc":
+        trial(name, 0.7, {**dict.fromkeys("abc", 0), name: 1, "save": name, "to": f"runs/{name}"})
+    for run in cli.json("rank", "runs")["runs"]:
+        assert (next(iter(run["settings"])), len(run["settings"])) == (run["name"], 3)

@@ -39,6 +39,8 @@ from support.runs import run
             "context",
             None,
         ),
+        ("valAcc pesq si_sdr NDS AverageEpRet", "target", True),
+        ("FID50k_full val_mpjpe minFDE hd95 abs_rel fpr95 mean_rank", "target", False),
         ("val/wobble", "target", None),
     ],
 )

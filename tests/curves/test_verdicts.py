@@ -197,3 +197,29 @@ def test_tasks_logged_by_one_run_get_an_interquartile_mean():
     )
     found = compare(first, second).suite
     assert (found.run, found.delta) == (pytest.approx(0.55), pytest.approx(0.05))
+
+
+def stopped_early(name, top, config):
+    """Each seed is at its best three evaluations before its end."""
+    runs = (
+        run(
+            f"{name}{seed}",
+            {"val/acc": [*rising(top + seed / 1000, length), 0.6, 0.6, 0.6]},
+            config={"max_steps": 10_000, "seed": seed, **config},
+        )
+        for seed, length in enumerate((10, 15, 40))
+    )
+    return Arm(name, tuple(runs))
+
+
+@pytest.mark.parametrize(("config", "winner"), [({"patience": 3}, "a"), ({}, None)])
+def test_seeds_that_stopped_early_count_at_their_best(config, winner):
+    arms = stopped_early("a", 0.9, config), stopped_early("b", 0.8, config)
+    result = compare(*arms, Options(at="best"))
+    assert (result.run.seeds, result.verdict.winner) == (3, winner)
+
+
+def test_a_loop_from_zero_has_finished_one_interval_before_its_budget():
+    logged = {"val/acc": series([0.5] * 200, range(0, 20_000, 100))}
+    done = run("a", logged, config={"total_timesteps": 20_000})
+    assert compare(done, done).run.state == "finished"

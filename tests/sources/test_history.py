@@ -310,3 +310,26 @@ def test_whatever_was_logged_the_result_is_in_order_and_invents_no_value(rows):
         assert set(series.value[np.isfinite(series.value)]) <= {row[key] for row in rows}
         leading = series.axis("step") if series.step is not None else series.epoch
         assert leading is None or not (np.diff(leading[np.isfinite(leading)]) < 0).any()
+
+
+def test_closing_scores_with_no_step_neither_shift_nor_precede_the_epochs():
+    events = [("val_acc", epoch, epoch / 10) for epoch in (1, 2, 3)]
+    run = from_events([*events, ("val_acc", 0, 0.9), ("test_acc", 0, 0.8)], config={"epochs": 3})
+    assert curve(run, "val_acc", "epoch") == [(1, 0.1), (2, 0.2), (3, 0.3)]
+    assert curve(run, "test_acc", "epoch") == [(3, 0.8)]
+    assert codes(run) == {"repeated-point"}
+
+
+def test_lightning_s_test_in_a_tracker_is_at_the_last_epoch():
+    logged = [("val_acc", 9, 0), ("val_acc", 19, 1), ("test_acc", 20, 2)]
+    run = from_events(
+        [e for key, step, n in logged for e in ((key, step, 0.5), ("epoch", step, n))]
+    )
+    assert curve(run, "test_acc", "epoch") == [(2, 0.5)]
+    assert curve(run, "test_acc") == [(19, 0.5)]
+
+
+def test_wandb_s_keras_callback_logs_epochs():
+    rows = [{"epoch/epoch": epoch, "epoch/loss": 1.0} for epoch in range(2)]
+    run = from_calls(rows, axis_of={"epoch/loss": "epoch/epoch"})
+    assert curve(run, "epoch/loss", "epoch") == [(1, 1), (2, 1)]

@@ -261,3 +261,39 @@ def test_small_logs_need_no_heavy_library():
         "print({'pandas', 'pyarrow', 'scipy', 'yaml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("savetxt.txt", "# step loss\n1.0e+03 2.0e+00\n2.5e+03 1.0e+00\n"),
+        ("short.csv", "step,loss\n1k,2\n2.5k,1\n"),
+        ("worded.csv", "Step,loss\nStep 1000,2\nStep 2500,1\n"),
+        ("lists.csv", "step,loss\n1000,[2.0]\n2500,[1.0]\n"),
+        ("keyed.json", {"step_1000": {"loss": 2}, "step_2500": {"loss": 1}}),
+    ],
+)
+def test_positions_and_values_as_scripts_write_them(name, content):
+    run = load_run(str(write(name, content)))
+    assert {key: curve(run, key) for key in run.metrics} == {"loss": [(1000, 2), (2500, 1)]}
+    assert not run.warnings
+
+
+def test_a_metric_that_is_all_text_does_not_go_missing_in_silence():
+    run = load_run(str(write("a.csv", "step,loss,val_acc\n1,2,0.5 ± 0.1\n2,1,0.6 ± 0.1\n")))
+    assert "val_acc" in next(item.message for item in run.warnings if item.code == "not-a-number")
+
+
+def test_a_table_with_only_tokens_may_rewind_and_have_gaps():
+    write("a.csv", "tokens,loss,val_loss\n10,9,\n20,8,7\n30,7,\n40,6,5\n30,3,\n40,2,1\n")
+    run = load_run("a.csv")
+    assert curve(run, "val_loss", "tokens") == [(20, 7), (40, 1)]
+    assert run.metrics["loss"].step is None
+    assert "count of tokens falls back (40 to 30)" in run.warnings[0].message
+
+
+def test_a_monitor_file_is_placed_by_its_episodes_lengths():
+    write("ppo/monitor.csv", '#{"t_start": 1.5, "env_id": "A-v1"}\nr,l,t\n5,10,0.5\n7,30,1.5\n')
+    assert curve(load_run("ppo"), "r") == [(10, 5), (40, 7)]
+    write("ppo/progress.csv", "time/total_timesteps,rollout/ep_rew_mean\n40,6\n")
+    assert list(load_run("ppo").metrics) == ["rollout/ep_rew_mean"]

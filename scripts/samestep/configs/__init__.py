@@ -6,7 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 # Likeliest first. A name matches the end of a key, so `epochs` finds `trainer.epochs`.
-EPOCHS = ("num_train_epochs", "max_epochs", "num_epochs", "n_epochs", "total_epochs", "epochs")
+EPOCHS = (
+    "num_train_epochs",
+    "max_epochs",
+    "num_epochs",
+    "n_epochs",
+    "total_epochs",
+    "epochs",
+    "max_epoch",
+    "num_epoch",
+    "n_epoch",
+    "nepochs",
+)
 STEPS = (
     "max_steps",
     "max_train_steps",
@@ -19,10 +30,17 @@ STEPS = (
     "max_iter",
     "total_iters",
     "num_iterations",
+    "num_iters",
+    "n_iters",
+    "max_iterations",
+    "max_updates",
+    "max_update",
+    "training_steps",
     "total_timesteps",
     "max_timesteps",
     "training.steps",
     "^steps",
+    "^iterations",
 )
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from samestep.configs import number_in, plain_key
 
-_SEED = re.compile(r"(?:^|[._])(?:seeds?|random_?state|randomseed|seed_everything)$|(?:^|\.)seed_")
+_SEED = re.compile(r"seed$|(?:^|[._])(?:seeds|random_?state)$|(?:^|\.)seed_")
 _BOOKKEEPING = re.compile(
     r"""
     ^(?:(?:args|config|cfg|run|exp|experiment|general|meta|trainer|training|train)\.)?
       (?:name|id|uuid|version|group|title|tag|comment|description|exp|experiment|run|job|user
-        |output|out)$
+        |output|out|save|save_to|outdir|dir)$
     | (?:^|\.)(?:
         _?wandb|mlflow|comet|neptune|tensorboard|clearml|hydra|slurm|loggers?|logging|hub|report_to
       | vis_backends|visualizer
@@ -25,6 +25,7 @@ _BOOKKEEPING = re.compile(
       | default_root_dir|project|entity|tags|notes|job_type|timestamp|date|datetime|now
       | created(?:_at)?|(?:start|end|launch)_?time|host|hostname|pid|port|master_addr|dist_url
       | (?:local|node|global)_rank
+      | (?:eval|val|valid|test)_batch_size
       | workers|pin_memory|verbose|plots|exist_ok|disable_tqdm|resume\w*|start_epoch
       | (?:log|logging|print|save|checkpoint|ckpt)_(?:every\w*|interval|freq\w*|steps|period|level)
       | save_total_limit|save_strategy|cmd|command|argv
@@ -35,9 +36,10 @@ _BOOKKEEPING = re.compile(
 )
 # A path under one of these names says which data or model was used; its last part is the variable.
 _NAMES_AN_INPUT = re.compile(
-    r"data|model|weights|tokenizer|teacher|pretrain|init|cfg|split|_file$|ann"
+    r"data|corpus|model|backbone|encoder|weights|tokenizer|teacher|pretrain|init|cfg|split|_file$|ann"
 )
 _PATH = re.compile(r"^(?:[/~]|\.\.?[/\\]|[A-Za-z]:[/\\]|\w+://)|\\|/.*(?:/|\.[A-Za-z]\w{0,10}$)")
+_OUTPUT = re.compile(r"(?:runs|out|outputs?|logs?|results|checkpoints|ckpts?|exps?|experiments)/")
 _MOMENT = re.compile(r"\d{4}-?\d\d-?\d\d[T_ -]\d\d[:_-]?\d\d")
 _GENERIC_FILE = re.compile(
     r"(?:data(?:set)?|train|val\w*|test|model|best|config|weights)(?:\.\w+)*$"
@@ -83,9 +85,13 @@ def variables(config: Mapping[str, Any]) -> dict[str, Hashable]:
         if _BOOKKEEPING.search(plain):
             continue
         found[key] = normal(value)
-        if isinstance(text := found[key], str) and (_PATH.search(text) or _MOMENT.search(text)):
+        if isinstance(text := found[key], str) and _says_where_or_when(text):
             found[key] = _last_part(text) if _NAMES_AN_INPUT.search(plain) else None
     return found
+
+
+def _says_where_or_when(text: str) -> bool:
+    return bool(_PATH.search(text) or _OUTPUT.match(text) or _MOMENT.search(text))
 
 
 def _last_part(path: str) -> str:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from samestep import configs
+from samestep.curves.metric_names import meaning
 from samestep.model import DIED, Axis, Run, Series
 
 _GLOBAL_BATCH = (
     "global_batch_size",
+    "global_train_batch_size",
     "effective_batch_size",
     "total_batch_size",
     "total_train_batch_size",
@@ -24,12 +26,18 @@ _BATCH = (
     "local_batch_size",
     "train_batch_size",
     "per_device_batch_size",
+    "device_batch_size",
+    "device_train_batch_size",
+    "train_micro_batch_size_per_gpu",
+    "per_gpu_batch_size",
+    "batch_size_per_device",
     "batch_size_per_gpu",
     "samples_per_gpu",
     "batch_size",
     "batchsize",
     "batch",
     "bs",
+    "bsz",
 )
 _ACCUMULATION = (
     "gradient_accumulation_steps",
@@ -63,6 +71,17 @@ _SEQUENCE = (
     "sequence_length",
     "block_size",
     "context_length",
+)
+# A scheduler has a patience too, which ends nothing.
+_PATIENCE = (
+    "early_stopping_patience",
+    "early_stop_patience",
+    "es_patience",
+    "early_stopping.patience",
+    "early_stop.patience",
+    "^patience",
+    "train.patience",
+    "training.patience",
 )
 BATCH_NAMES = (*_GLOBAL_BATCH, *_BATCH, *_ACCUMULATION, *_WORKERS, *_SEQUENCE, "num_nodes")
 
@@ -127,7 +146,7 @@ def budget(run: Run) -> Budget | None:
 
 
 def finished(run: Run) -> bool | None:
-    """By the tracker's status, else by whether it reached its budget. None if neither tells."""
+    """By the tracker's status, else by its budget or early stopping. None if nothing tells."""
     if run.status != "unknown":
         return run.status == "finished"
     planned = budget(run)
@@ -135,18 +154,30 @@ def finished(run: Run) -> bool | None:
     if planned is None or reached is None:
         return None
     # The last step is often not one at which anything is logged, and may count from 0.
-    slack = (
-        1e-6
-        if planned.axis == "epoch"
-        else max(1.0, min(_logging_gap(run) - 1, 0.05 * planned.length))
-    )
-    return reached >= planned.length - slack
+    gap, length = _logging_gap(run), planned.length
+    by_steps = max(1.0, min(gap - 1, 0.05 * length), min(2 * gap, 0.01 * length))
+    slack = 1e-6 if planned.axis == "epoch" else by_steps
+    patience = configs.setting(run.config, _PATIENCE)
+    return reached >= length - slack or bool(patience and _ran_out_of(run, patience))
 
 
 def _logging_gap(run: Run) -> float:
+    """The longest recent wait for the densest metric. Episodes end at irregular steps."""
     columns = (series.axis("step") for series in run.metrics.values())
-    gaps = [float(step[-1] - step[-2]) for step in columns if step is not None and len(step) > 1]
-    return min((gap for gap in gaps if gap > 0), default=0.0)
+    gaps = [np.diff(step[-20:]).max() for step in columns if step is not None and len(step) > 1]
+    return float(min((gap for gap in gaps if gap > 0), default=0.0))
+
+
+def _ran_out_of(run: Run, patience: float) -> bool:
+    """Whether a held-out metric had its best just that long ago, so early stopping ended it."""
+    for key, series in run.metrics.items():
+        name = meaning(key)
+        scored = name.split in ("val", "test") or name.role == "target"
+        if scored and name.higher_is_better is not None and np.isfinite(series.value).all():
+            best = series.value.argmax() if name.higher_is_better else series.value.argmin()
+            if patience <= len(series) - 1 - best <= patience + 1:
+                return True
+    return False
 
 
 def state(run: Run) -> str:

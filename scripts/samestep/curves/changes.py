@@ -44,7 +44,8 @@ _MEASUREMENT = (
     (
         "data-mismatch",
         "the data set",
-        r"data(?:set)?s?(?:[._](?:name|path|dir|root|version|config_name|type))?",
+        r"data(?:set)?s?(?:[._](?:name|path|dir|root|version|config_name|type))?|"
+        r"n(?:um|b)?_classes",
     ),
 )
 # These decide what is measured even when they are the only change.

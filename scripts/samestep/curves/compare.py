@@ -26,7 +26,7 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
     usable = [seed for arm in given for seed in seeds.roll_call(arm, None).arm.runs]
     choice = choose_axis(usable, options)
     axis = choice.axis
-    rolls = [seeds.roll_call(arm, axis) for arm in given]
+    rolls = [seeds.roll_call(arm, axis, not isinstance(options.at, str)) for arm in given]
     arms = rolls[0].arm, rolls[1].arm
     mode: Mode = options.at if isinstance(options.at, str) else "aligned"
     at = _position(arms, axis, options) if mode == "aligned" else None

@@ -40,12 +40,18 @@ def jitter(run: Curve, baseline: Curve, end: float) -> Jitter | None:
 
 
 def own_jitter(curve: Curve) -> float | None:
-    """The standard deviation of one curve's last points about a straight line."""
+    """The standard deviation of one curve's last points about a parabola.
+
+    A straight line would count the bend of an early curve as noise, and tie runs far apart.
+    """
     points = min(_JITTER_POINTS, max(FEWEST_POINTS, len(curve) // 3))
     if len(curve) < FEWEST_POINTS or not np.abs(curve.values[-points:]).max() < 1e100:
         return None
-    _, residuals = _line(curve.positions[-points:], curve.values[-points:])
-    return math.sqrt(residuals @ residuals / (points - 2))
+    x = curve.positions[-points:]
+    x = (x - x.mean()) / np.ptp(x)
+    _, residuals = _line(x, curve.values[-points:])
+    _, residuals = _line(_line(x, x**2)[1], residuals)
+    return math.sqrt(residuals @ residuals / (points - 3))
 
 
 def _line(x: Floats, y: Floats) -> tuple[float, Floats]:

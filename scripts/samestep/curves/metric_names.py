@@ -14,7 +14,7 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "eval", "evaluation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-# Whole names that a framework gives a meaning which the words do not show (nanoGPT and llm.c).
+# Whole names that a framework gives a meaning which the words do not show (nanoGPT, llm.c, SB3).
 _TERSE = {
     "train": "train_loss",
     "val": "val_loss",
@@ -23,7 +23,9 @@ _TERSE = {
     "eval": "eval_score",
     "hella": "hellaswag",
     "norm": "grad_norm",
+    "r": "rollout_return",
 }
+_SPLIT_IN_CAMEL_CASE = re.compile(rf"\b((?i:{'|'.join(_SPLITS)}))(?<=[a-z])(?=[A-Z])")
 # Applied in order to the words of a name, joined by spaces.
 _SPELLINGS = tuple(
     (re.compile(rf"\b(?:{pattern})\b"), word)
@@ -59,11 +61,14 @@ _CONTEXT = _any_of(
 )
 _STATISTIC = _any_of(r"std stdev stddev stderr support count")
 # `rank_loss` and `loss_size` are losses all the same.
-_NO_CONTEXT = re.compile(r"\bloss$|^loss (?!scale)|clip score")
+_NO_CONTEXT = re.compile(r"\bloss$|^loss (?!scale)|clip score|mean rank$")
 _LOSS = _any_of(r"\w*loss(?:es)? perplexity nll bpb bpc bpd xent ce cross.entropy logloss")
 _PROXY_SCORE = _any_of(r"knn k.nn probe")
 _LOWER = _any_of(
-    r"err(?:or)?s? wer cer ter eer r?mse mae s?mape fid kid fvd lpips ece brier regret fpr fnr"
+    r"""err(?:or)?s? wer cer ter eer der [nr]?msl?e n?rmsd? mae [sw]?mape mase crps fid\w*\d\w* fid
+    kid fvd fad lpips niqe ece brier regret fpr\d* fnr \w*mpjpe epe (?:min)?[af]de hd\d+ hausdorff
+    chamfer abs.rel sq.rel mcd miss.rate collision.rate false.(?:posi|nega)tives? mean.rank
+    toxicity forgetting"""
 )
 _FRACTION = _any_of(
     r"""accuracy top\d+ f1 f.score map\d*\w? a[pr]\d*[sml]? m?iou fwiou [map]acc dice precision
@@ -73,7 +78,8 @@ _FRACTION = _any_of(
 )
 _HIGHER = _any_of(
     r"rewards? rew returns? score psnr ssim mcc matthews pearson\w? spearman\w? r2 cider kappa "
-    r"elo fitness"
+    r"elo fitness pesq e?stoi sdri? si.?sdri? si.?snri? comet bleurt bertscore nds c.index jaccard "
+    r"averageepret averagetestepret"
 )
 _HEADLINES = (
     *("accuracy", "map", "ap", "bbox ap", "bbox map", "miou", "f1", "mean reward", "exact match"),
@@ -99,7 +105,8 @@ class Meaning:
 @functools.lru_cache(maxsize=4096)
 def meaning(key: str) -> Meaning:
     """What this key most likely is, by its name alone."""
-    words = re.findall(r"[^\W_]+", _TERSE.get(key.lower(), key).lower())
+    spaced = _SPLIT_IN_CAMEL_CASE.sub(r"\1 ", _TERSE.get(key.lower(), key))
+    words = re.findall(r"[^\W_]+", spaced.lower())
     split = next((_SPLITS[word] for word in words if word in _SPLITS), None)
     rest = [word for word in words if word not in _SPLITS and word not in ("metrics", "metric")]
     # Keras writes `epoch_loss`, and Lightning `loss_epoch` beside `loss_step`.

@@ -22,6 +22,9 @@ Covers = Literal["seeds", "assumed-seed-spread"]
 TASK_NAMES = ("env_id", "env_name", "environment", "env", "game", "task_name", "task")
 MOST_SEEDS = 100
 _POWER = 0.8
+# Shares of the furthest seed's training, below which one that gives no status is taken as lost.
+_FAR_SHORT = 0.5
+_FAR_SHORT_ALONE = 0.2
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,18 @@ class Roll:
         return len(self.lost) / (len(self.lost) + len(self.arm.runs))
 
 
-def roll_call(arm: Arm, axis: Axis | None) -> Roll:
-    """Set lost seeds apart, so that one early death does not drag the others back with it."""
+def roll_call(arm: Arm, axis: Axis | None, aligned: bool = True) -> Roll:
+    """Set lost seeds apart, so that one early death does not drag the others back with it.
+
+    Where each is read at its own end or best, a short one drags nothing and may have stopped early.
+    """
     if len(arm.runs) == 1:
         return Roll(arm)
     reached = [(axis and budget.reach(run, axis)) or float(bool(run.metrics)) for run in arm.runs]
+    enough = max(reached) * (_FAR_SHORT if aligned else _FAR_SHORT_ALONE)
     fates = [
-        _fate(run, own, max(reached), axis) for run, own in zip(arm.runs, reached, strict=True)
+        _fate(run, own, max(reached), enough, axis)
+        for run, own in zip(arm.runs, reached, strict=True)
     ]
     kept = [run for run, fate in zip(arm.runs, fates, strict=True) if fate is None] or list(
         arm.runs
@@ -62,7 +70,9 @@ def roll_call(arm: Arm, axis: Axis | None) -> Roll:
     return Roll(replace(arm, runs=tuple(kept)), tuple(lost), tuple(warnings))
 
 
-def _fate(run: Run, reached: float, furthest: float, axis: Axis | None) -> str | None:
+def _fate(
+    run: Run, reached: float, furthest: float, enough: float, axis: Axis | None
+) -> str | None:
     if not run.metrics:
         return "no metrics"
     where = f" at {position(axis, reached)}" if axis else ""
@@ -70,7 +80,7 @@ def _fate(run: Run, reached: float, furthest: float, axis: Axis | None) -> str |
         return f"non-finite loss{where}"
     if run.status in DIED and reached < furthest:
         return f"{run.status}{where}"
-    if reached < furthest / 2 and run.status != "running" and not budget.finished(run):
+    if reached < enough and run.status != "running" and not budget.finished(run):
         return f"stopped{where}"
     return None
 

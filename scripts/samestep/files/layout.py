@@ -74,15 +74,20 @@ def _fit(start: str, delimiter: str) -> tuple[tuple[float, ...], Layout] | None:
     rows, ends = _sample(start, delimiter)
     if not rows:
         return None
-    widths = Counter(len(row) for row in rows)
+    widths = Counter(len(row) for row in rows if row[0] != "#" or len(rows) == 1) or {1: 1}
     # Titles and notes have one cell, and can outnumber the rows of a short table.
     width = max(widths, key=lambda width: (widths[width] * (1 if width > 1 else 0.25), width))
     at = _header_row(rows, width)
-    header, body = rows[at], rows[at + 1 :]
+    header, body = _uncommented(rows[at], width), rows[at + 1 :]
     named = not any(map(is_number, header))
     even = sum(len(row) == len(header) for row in body) / len(body) if body else 0.5
     score = (len(header) > 1, named and even >= 0.5, round(even, 1), -at, len(header))
     return score, Layout(delimiter, header, ends[at], body)
+
+
+def _uncommented(header: list[str], width: int) -> list[str]:
+    """NumPy's `savetxt` puts `# ` before the header, which between spaces looks like a column."""
+    return header[1:] if header[0] == "#" and len(header) > width else header
 
 
 def _sample(start: str, delimiter: str) -> tuple[list[list[str]], list[int]]:

@@ -66,6 +66,8 @@ def _bare(text: str) -> str:
     text = _in_ascii(text)
     if wrapped := _WRAPPED.fullmatch(text):
         return wrapped[1]
+    if text.startswith("[") and text.endswith("]") and not {",", " "} & set(text):
+        return text[1:-1]
     return text.removesuffix("%").rstrip().removeprefix("'").replace("∞", "inf")
 
 

@@ -36,21 +36,40 @@ def recipes(runs: Sequence[Run], globs: Mapping[str, str]) -> list[Arm]:
         alike.setdefault((recipe, told or seeded or id(run)), []).append(run)
     arms = []
     for members in alike.values():
-        seeds = {
-            tuple(
-                value
-                for key, value in run.config.items()
-                if is_seed(key) and not isinstance(value, list | dict)
-            )
-            for run in members
-        }
-        told_so = members[0].address in globs or members[0].group or _stem(members[0])
-        if len(members) > 1 and (told_so or len(seeds) == len(members)):
-            name = globs.get(members[0].address) or members[0].group or _shared_name(members)
-            arms.append(Arm(name, tuple(members), members[0].address))
-        else:
-            arms += map(Arm.of, members)
+        first = members[0]
+        if first.address in globs or first.group or _stem(first) or _seeds_differ(members):
+            arms.append(_arm(members, globs.get(first.address) or first.group))
+            continue
+        # One seed twice means several recipes that only their names tell apart, as in CleanRL.
+        namesakes: dict[str, list[Run]] = {}
+        for run in members:
+            namesakes.setdefault(_unnumbered(run.name), []).append(run)
+        for name, part in namesakes.items():
+            arms += [_arm(part, name)] if _seeds_differ(part) else map(Arm.of, part)
     return arms
+
+
+def _arm(seeds: Sequence[Run], name: str | None) -> Arm:
+    if len(seeds) == 1:
+        return Arm.of(seeds[0])
+    return Arm(name or _shared_name(seeds), tuple(seeds), seeds[0].address)
+
+
+def _seeds_differ(runs: Sequence[Run]) -> bool:
+    seeds = {
+        tuple(
+            value
+            for key, value in run.config.items()
+            if is_seed(key) and not isinstance(value, list | dict)
+        )
+        for run in runs
+    }
+    return len(seeds) == len(runs)
+
+
+def _unnumbered(name: str) -> str:
+    """`Hopper-v4__ppo__1__1700000000` as `Hopper-v4__ppo`."""
+    return re.sub(r"(?:[-_ ]+\d+)+$", "", name)
 
 
 def _stem(run: Run) -> str | None:
@@ -70,6 +89,8 @@ def _shared_name(seeds: Sequence[Run]) -> str:
         )
     if len(stems := {run.name.rstrip("0123456789") for run in seeds}) == 1 and "" not in stems:
         return stems.pop() + "*" * (seeds[0].name != seeds[1].name)
+    if len(stems := {_unnumbered(run.name) for run in seeds}) == 1 and "" not in stems:
+        return stems.pop()
     return f"{seeds[0].name} and {len(seeds) - 1} more"
 
 

@@ -1,8 +1,8 @@
 """What a history means, decided once for every reader.
 
 Values are placed on their axes (`placing`, `conventions`), one training is picked out of what was
-written (`counters`, `restarts`, `repeats`), and positions are brought to common units (`epochs`,
-`measures`).
+written (`afterwards`, `counters`, `restarts`, `repeats`), and positions are brought to common units
+(`epochs`, `measures`).
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,7 @@ from samestep.model import Axis, Floats, Restart, Run, Series
 from samestep.notices import distinct
 from samestep.sources.base import RawLog, RunRef
 from samestep.sources.history import (
+    afterwards,
     conventions,
     counters,
     epochs,
@@ -39,7 +40,14 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
     remarks = Remarks(ref.name, list(raw.warnings), list(raw.guesses))
     config = {key: mask_value(key, value) for key, value in configs.flatten(raw.config).items()}
     keys = placing.axis_keys(raw, hints, remarks)
+    stand_in = measures.stand_in(raw, keys)
+    if stand_in is not None:
+        keys["step"] = keys.pop(stand_in)
     tracks = placing.place(raw, keys, remarks)
+    if not raw.has_rows:
+        tracks = afterwards.without_unstepped(tracks, raw.sessions, remarks)
+    if keys.get("epoch") in tracks:
+        tracks = afterwards.tested_after_fit(tracks, keys["epoch"], keys.values())
     base = raw.epoch_base
     if "step" not in keys and "epoch" in keys and hints.step_is != "step":
         tracks = conventions.mark_steps_that_are_epochs(tracks, tracks[keys["epoch"]])
@@ -49,6 +57,7 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
         tracks, known = conventions.read_steps_as_epochs(tracks, config, hints, remarks)
         base = base if known is None else known
     if not raw.has_rows or raw.axis_of:
+        tracks = afterwards.at_last_epoch(tracks)
         tracks = placing.find_own_counters(tracks, remarks)
     sessions = list(raw.sessions)
     if "time" in keys:
@@ -68,7 +77,7 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
     metrics = {key: _series(track, axes, calendar, stopwatch) for key, track in tracks.items()}
     _note_steps(metrics, remarks)
     shift = calendar.shift if calendar else 0
-    return Run(
+    run = Run(
         name=ref.name,
         id=ref.id,
         source=ref.source,
@@ -86,6 +95,7 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
         guesses=tuple(dict.fromkeys(remarks.guesses)),
         step_key=keys.get("step"),
     )
+    return run if stand_in is None else measures.steps_as(run, stand_in)
 
 
 def _stopwatch(tracks: Mapping[str, Track], raw: RawLog) -> measures.Stopwatch | None:

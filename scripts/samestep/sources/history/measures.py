@@ -1,11 +1,14 @@
 """Tokens, samples and seconds of training at each point."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from samestep.model import Floats
+from samestep.model import Axis, Floats, Run
+from samestep.sources.base import RawLog
 from samestep.sources.history.tracks import Track, falls, fill_forward, usual_gap
 
 # No training lasts 30 years: a `time` beyond this is a date.
@@ -34,6 +37,28 @@ def measure_at(track: Track, measure: Track) -> Floats | None:
             found = np.interp(here, there, values, left=np.nan, right=np.nan)
             return found if np.isfinite(found).any() else None
     return None
+
+
+def stand_in(raw: RawLog, keys: Mapping[Axis, str]) -> Axis | None:
+    """The count that does a step's work, in a log that has neither steps nor epochs."""
+    if {"step", "epoch"} & set(keys) or any(item.step is not None for item in raw.points.values()):
+        return None
+    counts: tuple[Axis, ...] = ("tokens", "samples")
+    return next((axis for axis in counts if axis in keys), None)
+
+
+def steps_as(run: Run, axis: Axis) -> Run:
+    """The run with its stand-in under its own name again."""
+    metrics = {}
+    for key, series in run.metrics.items():
+        moved: dict[str, Any] = {"step": None, axis: series.step}
+        metrics[key] = replace(series, **moved)
+    warnings = (
+        replace(item, message=re.sub(r"\bstep(?= falls| \d)", f"count of {axis}", item.message))
+        for item in run.warnings
+    )
+    restarts = tuple(replace(item, axis=axis) for item in run.restarts)
+    return replace(run, metrics=metrics, restarts=restarts, warnings=tuple(warnings), step_key=None)
 
 
 class Stopwatch:

@@ -7,7 +7,7 @@ import numpy as np
 from samestep.sources.history.tracks import Remarks, Track
 from samestep.wording import listing, number
 
-_EPISODIC = re.compile(r"return|reward|episod|(?<![a-z])ep_|(?<![a-z])rew(?![a-z])", re.I)
+_EPISODIC = re.compile(r"^[rl]$|return|reward|episod|(?<![a-z])ep_|(?<![a-z])rew(?![a-z])", re.I)
 
 
 def settle(tracks: dict[str, Track], remarks: Remarks) -> dict[str, Track]:

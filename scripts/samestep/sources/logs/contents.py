@@ -36,7 +36,7 @@ class Entry:
 
 def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
     """Empty when the rows are neither placed in training nor a single set of scores."""
-    sheet = _without_nonsense(sheet)
+    sheet = frameworks.monitor(_without_nonsense(sheet))
     if exports.is_wandb(sheet):
         return [
             Entry(Format("wandb-csv"), _given(own), run, run)
@@ -123,7 +123,8 @@ def _advances(sheet: Sheet) -> bool:
         # A search over settings has a row for each trial, with the `epochs` that it was given.
         tried = (name for name in sheet.numbers if splitting.SWEPT.fullmatch(plain(name)))
         return plain(key) != "epochs" or bool((changes > 0).all()) or not any(tried)
-    return bool((changes > 0).any() and (changes < 0).sum() <= (changes > 0).sum() / 10)
+    rises, rewinds = int((changes > 0).sum()), int((changes < 0).sum())
+    return rises > 0 and rewinds <= max(rises // 10, int(rises > 3))
 
 
 def _with_settings(sheet: Sheet) -> Sheet:

@@ -59,7 +59,12 @@ def _has_hparams(path: Path) -> bool:
 _BY_EPOCH: Mapping[Axis, str] = {"epoch": "epoch"}
 _BY_BOTH: Mapping[Axis, str] = {"step": "step", "epoch": "epoch"}
 _LIGHTNING = Format(
-    "lightning", ("step", "epoch"), ("csv",), _BY_BOTH, 0, adapt=frameworks.lightning
+    "lightning",
+    ("step", "epoch"),
+    ("csv",),
+    _BY_BOTH,
+    0,
+    adapt=lambda sheet: sheet.without("hp_metric"),
 )
 _TRAINER = Format(
     "hf-trainer",

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from samestep.model import Bools, Floats, Status
-from samestep.sources.logs.names import first_named
 from samestep.sources.logs.sheet import Labels, Sheet
 
 # These describe the latest process, not the run: a resume changes them for the same model.
@@ -61,21 +60,12 @@ def trainer_status(sheet: Sheet) -> Status:
     return "finished" if reached or _closing_rows(sheet).any() else "unknown"
 
 
-def lightning(sheet: Sheet) -> Sheet:
-    """`trainer.test()` after `fit()` logs the next epoch's number, though nothing was trained."""
-    epoch_key = first_named(sheet.numbers, "epoch")
-    epoch, step = sheet.dense(epoch_key), sheet.dense(first_named(sheet.numbers, "step"))
-    if epoch_key is None or not np.isfinite(epoch).any():
+def monitor(sheet: Sheet) -> Sheet:
+    """Stable-Baselines3's `monitor.csv` has each episode's return, length and time, and no step."""
+    if sheet.about.get("columns", [])[:3] != ["r", "l", "t"] or sheet.progress is not None:
         return sheet
-    last = epoch == np.nanmax(epoch)
-    before = ~last & ~np.isnan(epoch)
-    tested = all(key.lower().startswith("test") for key in _keys_in(sheet, last, "step", "epoch"))
-    if not (tested and before.any()):
-        return sheet.without("hp_metric")
-    epoch[last] = epoch[before][-1]
-    step[last] -= step[last] == step[before][-1] + 1
-    sheet = sheet.with_dense(first_named(sheet.numbers, "step") or "step", step)
-    return sheet.with_dense(epoch_key, epoch).without("hp_metric")
+    stepped = sheet.with_dense("time/total_timesteps", np.nancumsum(sheet.dense("l")))
+    return stepped.with_dense("time/time_elapsed", sheet.dense("t")).without("t")
 
 
 def mmengine(sheet: Sheet) -> Sheet:

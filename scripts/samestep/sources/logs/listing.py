@@ -119,6 +119,10 @@ def _worth_a_look(path: Path, container: Container) -> bool:
     size = path.stat().st_size
     if names.may_hold_scores(path) and size <= _MOST_SCORE_BYTES:
         return True
+    if path.name.endswith("monitor.csv"):
+        # Beside the trainer's own log, or another environment's, it is only a part of a run.
+        logs = ("progress.*", "*tfevents*", "*/*tfevents*", "*monitor.csv")
+        return all(other == path for pattern in logs for other in path.parent.glob(pattern))
     if container == "json":
         start = head(path)
         if '"log_history"' in start:

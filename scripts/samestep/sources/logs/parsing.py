@@ -20,7 +20,7 @@ from samestep.files.text import head
 from samestep.notices import Notice
 from samestep.sources.axis_names import axis_named, plain
 from samestep.sources.logs import shapes
-from samestep.sources.logs.names import LABEL_COLUMNS
+from samestep.sources.logs.names import LABEL_COLUMNS, METRIC
 from samestep.sources.logs.sheet import Column, Labels, Sheet, from_records
 
 Container = Literal["csv", "jsonl", "json", "parquet"]
@@ -136,6 +136,8 @@ def _from_table(kind: str, table: Table) -> Sheet:
         rows = np.flatnonzero(np.zeros(0) if read is None else read.present)
         if read is None or len(read.unread) > len(rows):
             labels[name] = Labels.of(table.columns[name])
+            if read is not None and _holds_scores_as_text(name, labels[name]):
+                warnings.append(_unread(table, name, read.unread, False))
         elif len(rows):
             numbers[name] = Column(rows, read.values[rows])
             # A row of totals, or of the best values, says so where its step would be.
@@ -145,6 +147,13 @@ def _from_table(kind: str, table: Table) -> Sheet:
     sheet = Sheet(kind, len(table), numbers, labels, table.repeats, {"columns": table.names})
     sheet = replace(sheet, warnings=tuple(warnings))
     return sheet if placed.all() else sheet.take(np.flatnonzero(placed))
+
+
+def _holds_scores_as_text(name: str, labels: Labels) -> bool:
+    """Such as `0.81 ± 0.02`: a column that would otherwise go missing in silence."""
+    cells = filter(None, labels.names[:_SAMPLE_ROWS])
+    is_metric = METRIC.search(plain(name)) and not axis_named(name)
+    return bool(is_metric) and all(re.match(r"[-\[( ]*\d*\.\d", cell) for cell in cells)
 
 
 def _unread(table: Table, name: str, rows: Iterable[int], is_axis: bool) -> Notice:

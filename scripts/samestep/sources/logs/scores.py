@@ -13,7 +13,12 @@ from samestep.sources.logs import names
 from samestep.sources.logs.frameworks import SESSION_TOTALS
 from samestep.sources.logs.sheet import Sheet, from_records
 
-_OUT_OF = re.compile(r"([0-9]{1,12}) ?/ ?[0-9]+")
+_COUNT = re.compile(
+    r"(?:(?:epoch|step|iter\w*?)[-_ :]*)?"
+    r"\[?([0-9]{1,12}(?:\.[0-9]+)?) ?([kmb]?)(?: ?/ ?[0-9]+)?\]?",
+    re.IGNORECASE,
+)
+_TIMES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _CHECKPOINT_KEY = re.compile(r"checkpoint|ckpt|weights|model|pretrained|(?:^|_)path$")
 
 
@@ -25,13 +30,15 @@ def is_single(sheet: Sheet) -> bool:
 
 
 def positions_from_names(sheet: Sheet) -> Sheet:
-    """Positions that are written as text: `3/10`, or in the names of checkpoints."""
+    """Positions written as text: `3/10`, `Epoch 3`, `2.5k`, or in checkpoints' names."""
     if sheet.progress is not None and sheet.progress[0] in ("step", "epoch"):
         return sheet
     for key, labels in sheet.labels.items():
-        counted = [_OUT_OF.fullmatch(name) for name in labels.names] if axis_named(key) else [None]
+        counted = [_COUNT.fullmatch(name) for name in labels.names] if _counts(key) else [None]
         if all(counted):
-            values = np.array([float(match[1]) for match in counted if match])
+            values = np.array(
+                [round(float(match[1]) * _TIMES[match[2].lower()], 6) for match in counted if match]
+            )
             return sheet.without(key).with_dense(key, values[labels.codes])
         if _CHECKPOINT_KEY.search(plain(key)):
             found = [names.position_in(name) for name in labels.names]
@@ -45,6 +52,10 @@ def positions_from_names(sheet: Sheet) -> Sheet:
                 sheet = sheet.without(key).with_dense(axis, values[labels.codes])
                 return replace(sheet, guesses=(*sheet.guesses, guess))
     return sheet
+
+
+def _counts(key: str) -> bool:
+    return axis_named(key) not in (None, "time")
 
 
 def final_scores(sheet: Sheet, path: Path) -> Sheet:

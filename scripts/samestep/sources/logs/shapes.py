@@ -1,5 +1,6 @@
 """The shapes in which histories are saved as JSON."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from samestep.sources.rows import as_number
 _WRAPPERS = ("history", "metrics", "results", "scores", "logs", "log", "data")
 # How deep below the top a list of records is looked for.
 _DEPTH = 3
+_POSITION = re.compile(r"(epoch|step|iter)[a-z]*[-_ =]?([0-9]{1,12})", re.IGNORECASE)
 
 Records = list[dict[str, Any]]
 
@@ -138,10 +140,22 @@ def _histories(
 def _as_records(value: Any) -> Records | None:
     if isinstance(value, list):
         return value if all(isinstance(record, dict) for record in value) else None
+    if isinstance(value, dict) and (records := _by_position(value)):
+        return records
     columns = _columns(value) if isinstance(value, dict) else {}
     if len({len(column) for column in columns.values()}) != 1:
         return None
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _by_position(document: Mapping[str, Any]) -> Records:
+    """Records under keys that say where they are, as in `{"epoch_1": {...}, "epoch_2": {...}}`."""
+    records = [
+        {found[1].lower(): int(found[2]), **record}
+        for key, record in document.items()
+        if isinstance(record, dict) and (found := _POSITION.fullmatch(key))
+    ]
+    return records if 2 * len(records) > len(document) else []
 
 
 def _columns(document: Mapping[str, Any]) -> dict[str, list[Any]]:

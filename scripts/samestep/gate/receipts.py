@@ -136,7 +136,7 @@ def load(session: str) -> list[Receipt]:
     """A session's receipts, oldest first. Damaged ones and other versions are passed over."""
     found = []
     for path in sorted(session_folder(session).glob("*.receipt")) if session else ():
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             document = json.loads(path.read_bytes())
             if document["version"] == VERSION:
                 found.append(_decode(document))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from samestep.gate.claims.claim import Claim
 from samestep.gate.claims.stance import Stance
 from samestep.gate.reading.marks import any_has
-from samestep.gate.reading.numbers import Place, Value, coincide
+from samestep.gate.reading.numbers import Place, Value
 from samestep.gate.reading.passage import are_strangers, stems
 
 
@@ -69,6 +69,12 @@ class Alignment:
 
 def _different_places(claim: Claim) -> tuple[Place, ...]:
     """Two places that the claim sets against each other, if it does."""
+    passage = claim.passage
+    dated = {cue.clause for cue in passage.find("lead")} & {
+        p.first.clause for p in passage.positions
+    }
+    if len(dated) > 1:
+        return ()  # "behind at step 2k, and ahead at step 9k" is two claims
     matched = {value for pair in claim.together for value in pair}
     for pair in claim.apart:
         if any(value not in matched and (not matched or _is_meant(claim, value)) for value in pair):
@@ -89,28 +95,25 @@ def _is_meant(claim: Claim, value: Value) -> bool:
 def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
     """As in "A at epoch 11 trails B at epoch 100", where values do not stand beside both."""
     passage = claim.passage
-    if len(claim.holders) == len(passage.positions) == 1 and not passage.levels:
-        (value,) = claim.holders
-        if value.at and not coincide(value.at, passage.positions):
-            return value.at, passage.positions
+    positions = [position for other in claim.passages for position in other.positions]
     deltas = len(passage.values) - len(passage.levels)
-    if len(passage.positions) != 2 or deltas > 1 or (passage.levels and not deltas):
-        return ()
-    one, other = passage.positions
     if (
-        one.meets(other)
-        or not one.shares_axis(other)
-        or any_has(passage.marks[one.last.index :], "both", "aligned", "compared")
+        len(positions) != 2
+        or deltas > 1
+        or (len(claim.holders) == 1 and passage.levels and not deltas)
     ):
         return ()
+    one, other = positions
+    if one.meets(other) or not one.shares_axis(other):
+        return ()
+    if len(passage.positions) < 2:
+        return [one], [other]
     between = passage.marks[one.last.index + 1 : other.first.index]
+    agreed = any_has(passage.marks[one.last.index :], "both", "aligned", "compared")
+    ranged = passage.has("from") and other.first.word_before.has("until")
     owned = any_has(between, "name", "run", "rival", "new")
-    ranged = any(
-        position.first.word_before.has("until") for position in (one, other)
-    ) and passage.has("from")
     conceded = any_has(passage.marks[other.last.index : claim.cue.index], "contrast")
-    twice = len(passage.find("lead")) > 1 and any_has(between, "lead") and claim.cue not in between
-    return ([one], [other]) if (owned or conceded) and not ranged and not twice else ()
+    return ([one], [other]) if (owned or conceded) and not (agreed or ranged) else ()
 
 
 def _is_placed(claim: Claim) -> bool:
@@ -132,4 +135,5 @@ def _is_a_race(claim: Claim) -> bool:
     levels = {value.number for value in claim.holders}
     positions = sum(len(passage.positions) for passage in claim.passages)
     raced = any(passage.has("race") for passage in claim.context)
-    return claim.cue.has("race") or (raced and len(levels) < 2 <= positions)
+    repeated = len(levels) == 1 < len(claim.holders)
+    return claim.cue.has("race") or (raced and (repeated or (positions > 1 and not claim.apart)))

@@ -24,12 +24,8 @@ class Claim:
         self.passages = list(dict.fromkeys([passage, *support]))
         # Its passages and what introduces them.
         self.context = list(dict.fromkeys(p for own in self.passages for p in (own, *own.above)))
-        placed = [(one, other) for one, other in self.pairs if one.at and other.at]
-        self.together = [
-            (one, other)
-            for one, other in placed
-            if coincide(one.at, other.at) and _are_alike(one, other)
-        ]
+        placed = [pair for pair in self.pairs if pair[0].at and pair[1].at and _are_alike(*pair)]
+        self.together = [(one, other) for one, other in placed if coincide(one.at, other.at)]
         self.apart = [(one, other) for one, other in placed if not coincide(one.at, other.at)]
 
     def has(self, *tags: str) -> bool:
@@ -48,6 +44,6 @@ class Claim:
 
 
 def _are_alike(one: Value, other: Value) -> bool:
-    """False for "40% of the way, with a loss of 2.9": two runs are seldom so far apart."""
+    """False for "40% of the way, with a loss of 2.9", and true for "38 vs 42%"."""
     low, high = sorted((one.mark.number, other.mark.number))
-    return one.unit == other.unit or high <= 10 * low or high > 50 * low
+    return one.unit == other.unit or high <= 1.5 * low or high > 50 * low

@@ -76,7 +76,11 @@ def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
     measures = [mark for mark in topics if not mark.has("setting")]
     # A setting can be higher, but only a result can be better.
     if kind in ("size", "change", "gap"):
-        adjoining = [mark for mark in here if abs(mark.index - cue.index) <= 2]
+        adjoining = [
+            mark
+            for mark in here
+            if abs(mark.index - cue.index) <= 2 and not mark.after.has("number")
+        ]
         measures = adjoining or (measures if measures or passage.values else topics)
     following = [mark for mark in measures if mark in here and mark.index > cue.index]
     topic = nearest(following or measures, cue)
@@ -141,9 +145,7 @@ def _names_runs(claim: Claim) -> bool:
     if any(mark in runs for mark in before):
         return measured or claim.kind == "verdict" or (claim.is_firm and len(runs) > 1)
     speaker = any_has(passage.clause(cue.clause), "name", "it", "run", "trained", "metric")
-    opponent = any(
-        mark.index > cue.index and mark.has("baseline", "trial", "rival") for mark in runs
-    )
+    opponent = any(mark.index > cue.index and not mark.has("plural") for mark in runs)
     return speaker and opponent and (measured or claim.is_firm)
 
 
@@ -162,8 +164,10 @@ def _is_particular(passage: Passage, mark: Mark) -> bool:
     if mark.has("known", "baseline", "control") or mark.text.lower() in passage.identifiers:
         return True
     after = mark.after.after if mark.after.text == "," else mark.after
-    if mark.has("it") and after.has("with", "trained"):
-        return True  # "the one with dropout"
+    if (mark.has("it") and after.has("with", "trained")) or (
+        mark.has("new", "rival", "name") and after.has("one")
+    ):
+        return True  # "the one with dropout", "the new one"
     labelled = any_has((mark, mark.before, after), "new", "rival", "trained", "with", "name")
     described = mark.before.has("word", "it", "training", "setting", "number", "numeral")
     return (mark.has("run", "trial") and labelled) or (mark.has("trial") and described)

@@ -20,11 +20,14 @@ WEIGHTS = {
     "says which is better": 1,
     "against": 2,
     "a movement": -1,
+    "a timeline": -3,
+    "an opponent": 1,
+    "over time": -2,
     "just the run": -1,
     "different positions": -1,
     "different metrics": -4,
     "slices": -5,
-    "train and held-out": -3,
+    "different splits": -3,
     "itself": -8,
     "a goal": -4,
 }
@@ -49,7 +52,11 @@ def signs(claim: Claim, asked: bool) -> list[str]:
     start = passage.levels[0].mark.index if claim.kind == "pair" and passage.has_pair else -1
     rivals = [mark for other in claim.passages for mark in other.find("rival")]
     sides = [[_beside(claim, value) for value in pair] for pair in (claim.apart or claim.pairs)[:1]]
-    splits = {mark.has("fit") for other in claim.passages for mark in other.find("split")}
+    splits = {
+        (mark.has("fit"), mark.has("test"))
+        for other in claim.passages
+        for mark in other.find("split")
+    }
     metrics = [mark for mark in passage.find("metric") if family(mark)]
     opposed = {family(mark) for mark in metrics if mark.word_before.has("than", "versus")}
     nouns = sum(len(other.find("run", "trial")) for other in claim.passages)
@@ -65,6 +72,11 @@ def signs(claim: Claim, asked: bool) -> list[str]:
         ),
         "an intervention": passage.has("intervention"),
         "asked to compare": asked,
+        "a timeline": len(claim.support) > 2 and all(map(_opens_with_position, claim.support)),
+        "an opponent": claim.kind == "lead"
+        and claim.cue.word_after.has(*_LABELS, "run")
+        and not claim.cue.word_after.has("number"),
+        "over time": passage.has("earlier") and nouns < 2 and not rivals,
         "says which is better": claim.is_firm or claim.kind == "size",
         "against": passage.has("versus")
         or (claim.kind == "change" and claim.cue.after.has("on", "over")),
@@ -72,13 +84,17 @@ def signs(claim: Claim, asked: bool) -> list[str]:
         "different positions": bool(claim.apart) and not claim.together,
         "different metrics": bool(opposed) and family(metrics[0]) not in opposed,
         "slices": (claim.has("slice") and nouns < 2) or _on_different_data(claim),
-        "train and held-out": len(splits) > 1,
+        "different splits": len(splits) > 1 and nouns < 2,
         "itself": claim.has("self") and not rivals and nouns < 2,
         "just the run": not rivals
         and [mark.before.text for mark in passage.find("run", "plural")] == ["the"],
         "a goal": passage.has("goal"),
     }
     return [sign for sign, holds in found.items() if holds]
+
+
+def _opens_with_position(passage: Passage) -> bool:
+    return not passage.has_pair and any(position.first.index == 0 for position in passage.positions)
 
 
 def _on_different_data(claim: Claim) -> bool:

@@ -66,7 +66,11 @@ def caveats(passage: Passage) -> list[Mark]:
 
 def _declares_common(passage: Passage) -> bool:
     """As in "both finished 90 epochs", "all values are from step 6000", "on the same budget"."""
-    common = passage.find("common") if passage.has("axis") and passage.has("number") else []
+    common = [
+        m
+        for m in passage.find("common")
+        if passage.says(m.clause, "axis") and passage.has("number")
+    ]
     for mark in passage.find("budget", "aligned") + common:
         if passage.asserts(mark) and not passage.says(mark.clause, "not"):
             return True
@@ -82,18 +86,13 @@ def _is_common(passage: Passage, position: Position) -> bool:
     dated = position.first.word_before.has("at", "compared")
     if not rivals:
         # Nor has "episodes are capped at 500 steps for both".
-        dated = not passage.says(clause, "limit")
+        dated = not passage.says(clause, "limit") or passage.has("finished", "race")
     if dated and passage.says(clause, "both", "compared", "same"):
         return True
     if rivals or passage.is_progress(position):
         return False
     anonymous = not passage.has("name", "run", "rival", "it", "debug", "latest")
     caption = anonymous and passage.has("label", "metric") and not passage.values
-    reached = (
-        position.first.has("axis")
-        or position.first.word_before.has("at")
-        or passage.has("finished")
-    )
-    return caption or (
-        reached and passage.has("both", "compared", "aligned") and not passage.has("limit")
-    )
+    reached = position.is_reached or passage.has("finished")
+    shared = passage.has("both", "compared", "aligned") and not passage.has("limit")
+    return reached and (caption or shared)

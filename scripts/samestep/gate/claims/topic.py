@@ -11,7 +11,7 @@ from samestep.gate.reading.passage import Passage
 # one that is only elsewhere in the reply or in the question.
 WEIGHTS = {
     "known": 9,
-    "positions": 3,
+    "positions": 4,
     "quality": 2,
     "far quality": 1,
     "training": 2,
@@ -25,7 +25,9 @@ WEIGHTS = {
     "far split": 1,
     "identifiers": 2,
     "two trials": 1,
+    "a method and a rival": 1,
     "only costs": -2,
+    "no metric and no run": -2,
     "points behind a baseline": 2,
     "untrained": -3,
     "far untrained": -2,
@@ -61,6 +63,11 @@ def signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
         found.add("two trials")
     if "cost" in near and "metric" not in near:
         found.add("only costs")
+    names = {mark.text.lower(): mark for passage in claim.passages for mark in passage.find("name")}
+    if len(names) > 1 and any(mark.has("training") for mark in names.values()):
+        found.add("a method and a rival")
+    if not everywhere & {"metric", "trial", "trained", "baseline", "split"} and not claim.pairs:
+        found.add("no metric and no run")
     if claim.is_firm and "baseline" in near and any(value.unit == "points" for value in values):
         found.add("points behind a baseline")
     return found

@@ -21,10 +21,14 @@ _RULER = re.compile(r"[\s|:+-]*")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _QUOTATION = re.compile(r'"[^"\n]{12,300}"|“[^”\n]{6,300}”|«[^»\n]{12,300}»|「[^」\n]{6,300}」')
 _SENTENCE_END = re.compile(
-    r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bapprox)(?<!\b[Ee]p)(?<!\bп)(?<!\bтыс)(?<!\bт)"
+    r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bapprox)(?<!\b[Ee]p)(?<!\bп)(?<!\bтыс)(?<!\bэп)(?<!\bт)"
     r"(?<!\bcf)(?<!\bFig)(?<!\bresp)[.!?][*_)]{0,3}\s+|[。！？]"
 )
 _WORTH_READING = re.compile(r"\w")
+# A path such as `dpo/checkpoint-1200` is a run and a position.
+_CHECKPOINT = re.compile(
+    r"`([^`\s]{1,80})/((?:checkpoint|ckpt|epoch|step|iter)[-_=]\d+)[^`\s]{0,40}`"
+)
 _LINK = re.compile(r"https?://\S*[^\s.,)]")
 _ESCAPE = re.compile(r"\\([^\w\s|]|_)")
 
@@ -58,7 +62,11 @@ def pieces(markdown: str, is_axis: Callable[[str], bool]) -> Iterator[Piece]:
 def _plain(text: str) -> str:
     """Without links, escapes, emphasis and quotations, which are someone else's words."""
     text = _QUOTATION.sub(lambda found: " … " if _is_speech(found[0]) else found[0], text)
-    return _ESCAPE.sub(r"\1", _LINK.sub("", text)).replace("*", "").replace("\\|", "/")
+    return (
+        _CHECKPOINT.sub(r"`\1` at \2", _ESCAPE.sub(r"\1", _LINK.sub("", text)))
+        .replace("*", "")
+        .replace("\\|", "/")
+    )
 
 
 def _is_speech(quotation: str) -> bool:

@@ -83,7 +83,11 @@ def _named(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | Non
     number = value.mark
     if passage.is_row:
         cell = [mark for mark in topics if mark.cell == number.cell]
-        label = [mark for mark in topics if not mark.cell and not mark.has("setting")]
+        # Under a run's name, a row called "dropout" holds settings. Elsewhere it is itself a run.
+        under_a_run = any(mark.cell == number.cell for mark in passage.find("name", "run", "rival"))
+        label = [
+            mark for mark in topics if not mark.cell and (under_a_run or not mark.has("setting"))
+        ]
         return nearest(_likeliest(cell or label), number)
     measures = [mark for mark in topics if mark.has("metric", "cost") and not mark.has("unit")]
     if value.after in measures:

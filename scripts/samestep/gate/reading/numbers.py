@@ -36,6 +36,12 @@ class Position:
     def shares_axis(self, other: Position) -> bool:
         return self.axis == other.axis or not (self.axis and other.axis)
 
+    @property
+    def is_reached(self) -> bool:
+        """Whether it is worded as a point that a run has come to, and not as a mere length."""
+        before = self.first.word_before.has("at", "finished", "trained", "until")
+        return before or self.first.has("axis") or self.last.after.has("then", "into")
+
     def __str__(self) -> str:
         if self.axis in ("step", "epoch"):
             return f"{self.axis} {self.amount:.12g}"
@@ -169,11 +175,10 @@ def _on_axis(amount: Position, word: Mark, first: Mark, last: Mark) -> Position:
 def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | None:
     """As in "at 120k" and "after 20", and in "at 3,100" once an axis has been named."""
     number, before, after = amount.first, amount.first.word_before, amount.last.after
-    if after.has(
-        "percent", "points", "metric", "cost", "setting", "run", "word", "training", "name"
-    ):
-        return None
     scaled = amount.last.has("scale")
+    named = after.has("word", "training", "name") and not (earlier and scaled and before.has("at"))
+    if named or after.has("percent", "points", "metric", "cost", "setting", "run"):
+        return None
     if (
         earlier
         and (number.step == 1 or scaled)
@@ -262,6 +267,8 @@ def _value(amount: Position) -> Value | None:
         return None  # an issue, or a learning rate
     if unit and (after.has("race") or (after.has("size") and after.after.has("axis"))):
         return None  # "40% fewer tokens"
+    if unit == "percent" and (after.has("run") or (after.has("word") and after.after.has("run"))):
+        return None  # "the 80% masking run"
     if not unit and number.step == 1 and _counts_something(number):
         return None
     value.is_delta = _is_a_difference(value)
@@ -289,6 +296,8 @@ def _is_a_difference(value: Value) -> bool:
         return True
     if before.has("of") and before.word_before.has("gap"):
         return True
+    if after.has("direct") and after.word_after.has("number"):
+        return False  # in "比 31.8 高 1.1" the difference is the second
     if after.has("metric", "word", "name"):
         return after.after.has("lead", "size", "gap", "points", "than") and not after.after.has(
             "over"

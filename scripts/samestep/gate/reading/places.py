@@ -61,8 +61,9 @@ def _sets_scene(passage: Passage) -> bool:
         return bool(passage.frame)
     introduces = passage.piece.kind == "heading" or passage.piece.text.endswith((":", "："))
     bare = len(passage.find("word")) < 2 and not passage.has("debug", "setting", "cost")
-    first = passage.positions[0].first
-    bare = bare and (first.has("axis") or first.word_before.has("at", "finished", "until", "break"))
+    bare = bare and (
+        passage.positions[0].is_reached or passage.positions[0].first.word_before.has("break")
+    )
     return introduces or bare or bool(passage.values) or passage.has("both", "compared", "lead")
 
 
@@ -82,7 +83,10 @@ def _run_in_parallel(passage: Passage, places: Sequence[Place]) -> bool:
     last = places[-1][0]
     agreed = passage.says(last.first.clause, "both", "same", "compared")
     repeated = any(last.meets(place[0]) for place in places[:-1])
-    ahead = last.first.index < passage.levels[0].mark.index
+    between = passage.marks[places[0][-1].last.index : last.first.index]
+    ahead = last.first.index < passage.levels[0].mark.index and any_has(
+        between, "name", "run", "rival", "versus", "and"
+    )
     unplaced = not any(value.at for value in passage.values)
     return passage.has("respectively") or (ahead and unplaced and not agreed and not repeated)
 

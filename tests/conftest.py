@@ -43,6 +43,7 @@ os.environ.update(
     MLFLOW_DISABLE_TELEMETRY="true",
     OPENBLAS_NUM_THREADS="1",
     PYTHONPATH=str(ROOT / "scripts"),
+    SAMESTEP_TRACEBACK="1",  # so that a crash is never taken for a refusal
     TRACKIO_RECORD_PROVENANCE="0",
     WANDB_ERROR_REPORTING="false",
     WANDB_SILENT="true",

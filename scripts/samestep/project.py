@@ -41,6 +41,12 @@ def _read_settings(path: Path) -> dict[str, Any]:
 
     settings = read_yaml(path)
     if settings is None:
+        if path.read_bytes().startswith(b"\0\0\0"):
+            raise SamestepError(
+                f"{path} holds zero bytes in place of its settings, as after a crash. "
+                "Restore it, or delete it.",
+                "bad-config",
+            )
         return {}
     check_settings(settings, path)
     return dict(settings)

@@ -29,7 +29,7 @@ def state_dir() -> Path:
 
 def write_atomically(path: Path, data: bytes, private: bool = False) -> None:
     """Replace `path` in one step, so that a kill or a full disk leaves the old file whole."""
-    path = path.resolve()  # write through a link instead of replacing it
+    path = Path(os.path.realpath(path))  # write through a link instead of replacing it
     path.parent.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.tmp")
     try:

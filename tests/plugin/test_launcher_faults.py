@@ -3,26 +3,15 @@
 import os
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
 
-from support import needs
+from support.confinement import mounted
 
 NEED = ("--need", "six", "demo")
-
-
-def mounted(folder, options):
-    """A prefix that runs a command with a small file system of its own on `folder`."""
-    prefix = [needs.program("unshare"), "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-    mount = f'{needs.program("mount")} -t tmpfs -o {options} none "$0" && exec "$@"'
-    prefix += ["/bin/sh", "-c", mount, folder]
-    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
-        needs.missing("mount namespaces are not available")
-    return prefix
 
 
 def stalled_install(user, *arguments):

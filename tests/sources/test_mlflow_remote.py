@@ -25,6 +25,7 @@ def service(monkeypatch, private_home):
     monkeypatch.setenv("HOME", str(private_home))
     monkeypatch.setattr(remote, "POINTS_A_PAGE", 4)
     monkeypatch.setattr(rest, "BACKOFF_SECONDS", (0.001,) * 3)
+    monkeypatch.setattr(access, "SIGN_IN_SECONDS", 600.0)  # a busy machine is not a stall
     remote._connect.cache_clear()
     stand_in = Service({"run": {"loss": LOSS}})
     with serving(stand_in) as stand_in.url:

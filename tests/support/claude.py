@@ -121,6 +121,7 @@ class Claude:
             "HOME": self.home,
             "PATH": f"{self.home}/bin:/usr/bin:/bin",
             "SAMESTEP_PYTHON": sys.executable,
+            "SAMESTEP_TRACEBACK": "1",
             "TMPDIR": self.home / "tmp",
         } | (env or {})
         self._env = {name: str(value) for name, value in settings.items() if value is not None}

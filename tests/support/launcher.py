@@ -83,6 +83,7 @@ class User:
         self.put("uv", find_uv_bin())
         wheels = str(plugin / "wheels")
         self.env = {"HOME": str(self.home), "PATH": str(self.bin), "TMPDIR": str(self.tmp)}
+        self.env |= {"SAMESTEP_TRACEBACK": "1"}
         self.env |= {"UV_OFFLINE": "1", "UV_FIND_LINKS": wheels}
         self.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels}
 

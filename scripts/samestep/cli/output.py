@@ -1,7 +1,8 @@
 """How every command prints its result."""
 
 import os
-import sys
+import re
+import stat
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -32,16 +33,39 @@ def show(text: str) -> None:
     try:
         click.echo(text)
     except BrokenPipeError:
-        # The reader has what it wanted. Keep Python's last flush from complaining.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise click.exceptions.Exit(141) from None
+        raise
+    except OSError as error:
+        raise SamestepError(
+            f"The output is cut short: {error.strerror}. Send it to another place.", "io"
+        ) from error
 
 
-def save(path: Path, data: bytes) -> None:
-    """Write a file that the user asked for, leaving any old one whole if that fails."""
+def save(path: Path, data: bytes, inputs: Iterable[str | Path] = ()) -> None:
+    """Write a file that the user asked for, leaving any old one whole if that fails.
+
+    `inputs` are the paths and RUN addresses that the command read, which are never replaced.
+    """
     try:
+        if reason := _reason_to_keep(path, inputs):
+            raise OSError(reason)
         write_atomically(path, data)
     except OSError as error:
         raise SamestepError(
             f"Could not write {path}: {error.strerror or error}. Choose another place for it.", "io"
         ) from error
+
+
+def _reason_to_keep(path: Path, inputs: Iterable[str | Path]) -> str | None:
+    try:
+        about = path.stat()
+    except FileNotFoundError:
+        return None
+    for given in map(str, inputs):
+        for name in {given, *re.split(r"::.*|#\d+$|\+", given)}:
+            if os.path.exists(name) and path.samefile(name):  # noqa: PTH110 (never raises)
+                return "it is one of the inputs"
+    if not stat.S_ISREG(about.st_mode):
+        return "it is not a regular file"
+    if path.resolve().suffix.lower() != path.suffix.lower():
+        return f"it is a link to another kind of file, {path.resolve()}"
+    return None if os.access(path, os.W_OK) else "it is read-only"

@@ -17,6 +17,9 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#0
 RUN, BASELINE = PALETTE[:2]
 BETTER, WORSE, NEUTRAL = "#009E73", "#D55E00", "#6B7280"
 
+# matplotlib's own font has no Chinese, Japanese or Korean.
+_FALLBACK_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Hiragino Sans GB")
+
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#9CA3AF",
@@ -57,16 +60,27 @@ def draw(
     from matplotlib.rcsetup import cycler
 
     # "default" first, so that the user's matplotlibrc (TeX, a dark theme) has no say.
-    look = {**_STYLE, "axes.prop_cycle": cycler(color=PALETTE)}
+    look = {**_STYLE, "axes.prop_cycle": cycler(color=PALETTE), "font.family": _fonts()}
     with style.context(["default", look]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), layout="constrained")
         paint(figure)
         picture = io.BytesIO()
-        figure.savefig(
-            picture, format=kind, dpi=140, metadata={"Software": None} if kind == "png" else None
-        )
+        maker = {"Software": "samestep"} if kind == "png" else None
+        figure.savefig(picture, format=kind, dpi=140, metadata=maker)
     return picture.getvalue()
+
+
+def is_our_png(data: bytes) -> bool:
+    """Whether `draw` made this picture."""
+    return b"tEXtSoftware\0samestep" in data[:256]
+
+
+def _fonts() -> list[str]:
+    from matplotlib.font_manager import get_font_names
+
+    installed = set(get_font_names())
+    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
 def label(text: object, limit: int = 40) -> str:

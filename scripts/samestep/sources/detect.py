@@ -37,6 +37,8 @@ class Survey:
     def __init__(self, project: Project, root: Path | None = None) -> None:
         self.project = project
         self.root = root or project.root
+        # What could not be read in the folders and globs that RUN arguments named.
+        self.unread: list[Notice] = []
 
     @property
     def runs(self) -> list[RunRef]:

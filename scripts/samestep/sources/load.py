@@ -10,6 +10,7 @@ from pathlib import Path
 from samestep.errors import SamestepError, UnavailableError
 from samestep.model import Arm, Run
 from samestep.notices import Notice
+from samestep.processes import in_processes
 from samestep.progress import progress
 from samestep.project import Project, load_project
 from samestep.sources.base import Request, RunRef
@@ -17,6 +18,7 @@ from samestep.sources.detect import Survey
 from samestep.sources.kinship import are_seeds, fullest_of_one_training, recipes
 from samestep.sources.locate import ambiguous, is_glob, locate
 from samestep.sources.reading import read_run
+from samestep.threads import in_threads
 
 Spec = str | os.PathLike[str]
 
@@ -25,6 +27,7 @@ _HASH_TAIL = re.compile(r"(?<=[0-9a-f]{8})[0-9a-f]{24}$")
 _SERIAL_NAME = re.compile(r"version_\d+|\d[\d_:.T-]{7,}|[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_.*")
 _MOST_SEEDS = 50
 _MOST_FORMATS = 5
+_MOST_UNREAD = 5
 _AT_ONCE = 8
 
 
@@ -50,6 +53,23 @@ def _distinct_arms(arms: Sequence[Arm]) -> list[Arm]:
 
 
 def _arm(spec: str, survey: Survey, request: Request | None = None, seeds: bool = True) -> Arm:
+    arm = _read_arm(spec, survey, request, seeds)
+    first, *others = arm.runs
+    first = replace(first, warnings=(*first.warnings, *_take_unread(survey)))
+    return replace(arm, runs=(first, *others))
+
+
+def _take_unread(survey: Survey) -> list[Notice]:
+    """Any of it may have been a run, a seed or a piece of a history."""
+    unread = list(dict.fromkeys(survey.unread))
+    survey.unread.clear()
+    if len(unread) > _MOST_UNREAD:
+        more = f"{len(unread) - _MOST_UNREAD} more could not be read. `samestep runs` names them."
+        unread[_MOST_UNREAD:] = [Notice("unreadable", more)]
+    return unread
+
+
+def _read_arm(spec: str, survey: Survey, request: Request | None, seeds: bool) -> Arm:
     text, training = training_in(spec)
     project, name = survey.project, text.rpartition("::")[2]
     refs = _closest(text, locate(text, project, survey))
@@ -124,34 +144,33 @@ def load_runs(
     for ref, item in zip(
         refs.values(), _read_all(list(refs.values()), project, request), strict=True
     ):
-        if isinstance(item, Run | UnavailableError) or len(refs) == 1:
+        if isinstance(item, Run) or len(refs) == 1:
             runs.append(_usable(item))
         else:
             warnings.append(Notice("unreadable", f"{ref.name} is left out. {item}"))
     runs = _renamed(runs)
-    return Loaded(runs, _distinct_arms(recipes(runs, globs)), warnings)
+    return Loaded(runs, _distinct_arms(recipes(runs, globs)), warnings + _take_unread(survey))
 
 
 def _read_all(
     refs: Sequence[RunRef], project: Project, request: Request | None
 ) -> list[Run | SamestepError]:
+    def read(ref: RunRef) -> Run | SamestepError:
+        try:
+            return read_run(ref, project, request)
+        except UnavailableError:
+            raise  # it says nothing about this run, and the others would fare no better
+        except SamestepError as error:
+            return error
+
+    # Threads pay only while waiting for a server.
+    hosted = any(ref.address.startswith(("wandb:", "mlflow:")) for ref in refs)
+    found = []
     with progress("Reading runs", len(refs), "run") as advance:
-
-        def read(ref: RunRef) -> Run | SamestepError:
-            try:
-                return read_run(ref, project, request)
-            except SamestepError as error:
-                return error
-            finally:
-                advance(1)
-
-        # Threads pay only while waiting for a server.
-        if not any(ref.address.startswith(("wandb:", "mlflow:")) for ref in refs):
-            return [read(ref) for ref in refs]
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            return list(pool.map(read, refs))
+        for item in in_threads(read, refs, _AT_ONCE) if hosted else in_processes(read, refs):
+            found.append(item)
+            advance(1)
+    return found
 
 
 def _usable(item: Run | SamestepError) -> Run:

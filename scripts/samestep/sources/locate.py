@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from samestep.errors import SamestepError
+from samestep.notices import Notice
 from samestep.project import Project
 from samestep.sources import hosted
 from samestep.sources.base import RawLog, Request, RunRef
@@ -25,7 +26,7 @@ def locate(spec: str, project: Project, survey: Survey | None = None) -> list[Ru
     if not spec.strip():
         raise SamestepError("A RUN argument is empty. Give a path or a run's name.")
     if os.path.lexists(path := Path(_at_home(spec))):
-        return _at_path(path, project)
+        return _at_path(path, project, survey)
     if refs := _declared(spec, project, survey):
         return refs
     if re.match(r"https?://", spec):
@@ -42,7 +43,7 @@ def locate(spec: str, project: Project, survey: Survey | None = None) -> list[Ru
         return _in_mlflow(spec.removeprefix("mlflow:"), survey)
     if re.match(r"(?:s3|gs)://", spec):
         return _in_bucket(spec, project)
-    return _by_glob(spec, project) or _in_project(spec, survey)
+    return _by_glob(spec, project, survey) or _in_project(spec, survey)
 
 
 def is_glob(spec: str) -> bool:
@@ -54,10 +55,10 @@ def _at_home(spec: str) -> str:
     return f"{Path.home()}{spec[1:]}" if spec.startswith("~/") else spec
 
 
-def _at_path(path: Path, project: Project) -> list[RunRef]:
+def _at_path(path: Path, project: Project, survey: Survey) -> list[RunRef]:
     if not path.exists():
         raise SamestepError(f"{path} is a link that leads nowhere.", "no-such-run")
-    return runs_under(path, project)
+    return runs_under(path, project, survey.unread)
 
 
 def _declared(name: str, project: Project, survey: Survey) -> list[RunRef]:
@@ -154,16 +155,20 @@ def _in_bucket(url: str, project: Project) -> list[RunRef]:
     ]
 
 
-def _by_glob(spec: str, project: Project) -> list[RunRef]:
+def _by_glob(spec: str, project: Project, survey: Survey) -> list[RunRef]:
     paths = glob.glob(_at_home(spec), recursive=True) if is_glob(spec) else []  # noqa: PTH207
     found: dict[str, RunRef] = {}
     for path in sorted(paths, key=_natural):
         try:
-            found |= {ref.address: ref for ref in runs_under(Path(path), project)}
+            found |= {ref.address: ref for ref in runs_under(Path(path), project, survey.unread)}
         except SamestepError as error:
             # A glob also catches the notes and checkpoints that lie among the runs.
-            if error.code != "unknown-format" and Path(path).suffix in (".csv", ".jsonl", ""):
+            if error.code == "unknown-format":
+                continue
+            if Path(path).suffix in (".csv", ".jsonl", ""):
                 raise
+            if error.code == "unreadable" or Path(path).is_dir():
+                survey.unread.append(Notice("unreadable", str(error)))
     return list(found.values())
 
 

@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,6 +20,7 @@ from samestep.errors import SamestepError, UnavailableError
 from samestep.files import limits
 from samestep.masking import mask_text
 from samestep.progress import progress
+from samestep.threads import in_threads
 from samestep.userdirs import cache_dir, write_atomically
 
 MAX_BYTES = 8192 * limits.MIB
@@ -177,27 +177,25 @@ def _below(store: Any, start: str, globs: list[str]) -> list[_Object]:
     """Level by level, so that the limit stops a listing of a whole bucket early."""
     found: dict[str, _Object] = {}
     level, seen = [start], 0
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        while level:
-            glob, globs = globs[0] if globs else "*", globs[1:]
-            listings = pool.map(lambda folder: _entries(store, folder), level)
-            level = []
-            for entries in listings:
-                if (seen := seen + len(entries)) > limits.MAX_FILES_SCANNED:
-                    pool.shutdown(cancel_futures=True)
-                    raise limits.LimitError(
-                        start,
-                        f"holds more than {limits.MAX_FILES_SCANNED:,} objects",
-                        "Name the folder that holds the runs.",
-                    )
-                for name, about in entries:
-                    key = about["name"].rstrip("/")
-                    if not fnmatchcase(name, glob):
-                        continue
-                    if about["type"] == "directory":
-                        level += [] if name in _SKIPPED_FOLDERS else [key]
-                    elif not globs and _LOG_OR_CONFIG.search(key) and not _OF_THE_MODEL.search(key):
-                        found[key] = _object(about)
+    while level:
+        glob, globs = globs[0] if globs else "*", globs[1:]
+        listings = in_threads(lambda folder: _entries(store, folder), level, _AT_ONCE)
+        level = []
+        for entries in listings:
+            if (seen := seen + len(entries)) > limits.MAX_FILES_SCANNED:
+                raise limits.LimitError(
+                    start,
+                    f"holds more than {limits.MAX_FILES_SCANNED:,} objects",
+                    "Name the folder that holds the runs.",
+                )
+            for name, about in entries:
+                key = about["name"].rstrip("/")
+                if not fnmatchcase(name, glob):
+                    continue
+                if about["type"] == "directory":
+                    level += [] if name in _SKIPPED_FOLDERS else [key]
+                elif not globs and _LOG_OR_CONFIG.search(key) and not _OF_THE_MODEL.search(key):
+                    found[key] = _object(about)
     # A store, unlike a disk, can have a file and a folder of one name.
     folders = {str(folder) for key in found for folder in Path(key).parents}
     return [item for key, item in found.items() if key not in folders]
@@ -235,8 +233,8 @@ def _synchronise(store: Any, objects: list[_Object], home: Path, url: str) -> No
     }
     stale = [item for item in objects if not current.get(item.key)]
 
-    def fetch(number: int, item: _Object) -> _Object:
-        draft, target = drafts / str(number), files / item.key
+    def fetch(item: _Object) -> _Object:
+        draft, target = drafts / os.urandom(8).hex(), files / item.key
         with _explained(url):
             try:
                 store.get_file(item.key, str(draft))
@@ -251,8 +249,8 @@ def _synchronise(store: Any, objects: list[_Object], home: Path, url: str) -> No
 
     total = sum(item.size for item in stale)
     try:
-        with ThreadPoolExecutor(_AT_ONCE) as pool, progress("Fetching", total, "B") as advance:
-            for item in pool.map(fetch, range(len(stale)), stale):
+        with progress("Fetching", total, "B") as advance:
+            for item in in_threads(fetch, stale, _AT_ONCE):
                 current[item.key] = _stamp(item, files)
                 advance(item.size)
     finally:

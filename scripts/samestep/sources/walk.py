@@ -102,6 +102,8 @@ def runs_at(path: Path, scan: Scan) -> list[RunRef]:
             if error.code != "unknown-format":
                 raise
             refusal = refusal or error
+    if not os.access(path, os.R_OK):
+        raise SamestepError(f"{path}: Permission denied. Ask its owner for access.", "unreadable")
     if scan.named and path.is_file():
         from samestep.sources.unknown import unknown_format
 
@@ -172,6 +174,7 @@ class Search:
             if not self.complete or (identity.st_dev, identity.st_ino) in self._visited:
                 return
             self._visited.add((identity.st_dev, identity.st_ino))
+            os.scandir(folder).close()  # readers take a folder that is barred for an empty one
             self._try(folder, named)
             entries = [] if folder in self._covered else self._entries(folder)
         except OSError as error:
@@ -181,6 +184,8 @@ class Search:
             return
         for entry in entries:
             if _is_passed_over(entry.name) or (path := folder / entry.name) in self._covered:
+                continue
+            if entry.is_symlink() and not os.path.exists(path):  # noqa: PTH110 (never raises)
                 continue
             if entry.is_dir():
                 yield path
@@ -214,8 +219,11 @@ class Search:
         self._covered.update(covered for ref in found for covered in ref.covers)
 
 
-def runs_under(path: Path, project: Project) -> list[RunRef]:
-    """Every run in a file or folder that the user named, of which there is at least one."""
+def runs_under(path: Path, project: Project, unread: list[Notice] | None = None) -> list[RunRef]:
+    """Every run in a file or folder that the user named, of which there is at least one.
+
+    What lies there but could not be read is added to `unread`.
+    """
     if not path.is_dir():
         if not path.is_file():
             raise SamestepError(f"{path} is not a regular file or folder. Save it to a file first.")
@@ -228,6 +236,8 @@ def runs_under(path: Path, project: Project) -> list[RunRef]:
             "Name the folder that holds the runs.",
         )
     if found := search.trainings():
+        if unread is not None:
+            unread += search.warnings
         return found
     if search.warnings:
         raise SamestepError(f"No run in {path} can be read. {search.warnings[0].message}")

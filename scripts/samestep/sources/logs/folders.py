@@ -65,7 +65,7 @@ class RunFiles:
 def runs_in(folder: Path, named: bool) -> list[RunFiles]:
     """The run that the folder is, if it is one; or the runs of its TensorBoard downloads."""
     with os.scandir(folder) as listed:
-        entries = sorted((entry.name, entry.is_dir()) for entry in listed)
+        entries = sorted((entry.name, os.path.isdir(entry)) for entry in listed)  # noqa: PTH112
     paths = [folder / name for name, is_dir in entries if not is_dir]
     inner = [folder / name for name, is_dir in entries if is_dir and names.is_inner(folder / name)]
     logs = [path for path in paths if names.has_log_suffix(path.name)]
@@ -187,8 +187,19 @@ def _one_history(files: list[LogFile]) -> list[LogFile] | None:
         and all(names.is_generic(f.path) for f in files)
     ):
         return sorted(files, key=lambda file: not _split_of(file.path).startswith("train"))
+    if all(names.is_generic(file.path) for file in files) and _complement_each_other(files):
+        return files
     standard = [file for file in files if file.is_framework and names.is_generic(file.path)]
     return standard if len(standard) == 1 else None
+
+
+def _complement_each_other(files: list[LogFile]) -> bool:
+    """Whether plain files have one axis and no metric in common, as `loss.csv` and `acc.csv`."""
+    if any(file.is_framework for file in files):
+        return False
+    sheets = [file.entries[0].sheet() for file in files]
+    keys = [key for sheet in sheets for key in sheet.numbers if not axis_named(key)]
+    return len(set(keys)) == len(keys) and len({sheet.progress for sheet in sheets}) == 1
 
 
 def _split_of(path: Path) -> str:

@@ -118,6 +118,8 @@ def _tls() -> ssl.SSLContext:
 def _databricks(uri: str) -> Access:
     """mlflow-skinny finds the workspace and signs in; the requests are ours, like any others."""
     utils = extras.require("mlflow.utils.databricks_utils", "databricks", "Reading from Databricks")
+    # Importing this takes seconds on a network disk, which must not count as a silent workspace.
+    extras.require("databricks.sdk", "databricks", "Reading from Databricks")
     advice = "Set DATABRICKS_HOST and DATABRICKS_TOKEN, or run `databricks auth login`."
     # These would print each failed way of signing in, with the settings that it tried.
     for name in (utils.__name__, "databricks.sdk"):

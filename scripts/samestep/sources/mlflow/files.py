@@ -1,6 +1,7 @@
 """MLflow's file store: `mlruns/`, one experiment's folder, or one run's."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -55,9 +56,8 @@ def _ref(folder: Path, info: RunInfo, covers: Path) -> RunRef:
 def _folders(path: Path) -> list[Path]:
     try:
         with os.scandir(path) as entries:
-            return sorted(
-                path / entry.name for entry in entries if entry.is_dir() and entry.name != ".trash"
-            )
+            inside = [path / entry.name for entry in entries if entry.name != ".trash"]
+        return sorted(filter(os.path.isdir, inside))
     except OSError:
         return []
 
@@ -78,8 +78,8 @@ def _is_run(folder: Path) -> bool:
         # This much is enough even while meta.yaml is being rewritten.
         if (folder / "metrics").is_dir() and (folder / "tags" / "mlflow.runName").is_file():
             return True
-    except OSError:
-        return False
+    except OSError:  # listed all the same, so that reading it says what is wrong
+        return bool(re.fullmatch("[0-9a-f]{32}", folder.name))
     # People keep a meta.yaml with a run id of their own, too.
     meta = _meta(folder)
     return ("run_id" in meta or "run_uuid" in meta) and "lifecycle_stage" in meta
@@ -108,6 +108,10 @@ def _listed(folder: Path) -> RunInfo:
 def _read(folder: Path, request: Request) -> RawLog:
     try:
         return _read_run(folder, request)
+    except PermissionError as error:
+        raise SamestepError(
+            f"{error.filename}: Permission denied. Ask its owner for access.", "unreadable"
+        ) from error
     except OSError as error:
         raise UnavailableError(
             f"{error.filename or folder} cannot be read: {error.strerror}. "
@@ -139,11 +143,13 @@ def _read_run(folder: Path, request: Request) -> RawLog:
 
 def _files(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
     """Each key below `folder`, and its file. A slash in a key makes a folder."""
-    if not folder.is_dir():
+    if not (folder.is_dir() or folder.is_symlink()):
         return
     for path in sorted(folder.iterdir()):
         if path.name.startswith(("._", ".DS_Store")):
             continue
+        if path.is_symlink():
+            path.stat()  # one that leads nowhere must not pass for a key that was never logged
         if path.is_file():
             yield prefix + path.name, path
         elif not path.is_symlink():

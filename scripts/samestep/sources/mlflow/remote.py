@@ -6,7 +6,6 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from samestep.progress import progress
 from samestep.sources.base import Points, RawLog, Request, RunRef
 from samestep.sources.mlflow import records
 from samestep.sources.mlflow.records import RunInfo
+from samestep.threads import in_threads
 
 if TYPE_CHECKING:
     from samestep.sources.mlflow.rest import Server
@@ -130,15 +130,11 @@ def _read(server: "Server", record: dict[str, Any], request: Request) -> RawLog:
     latest = {point["key"]: point for point in record.get("data", {}).get("metrics", ())}
     keys = records.wanted_keys(sorted(latest), request)
     points = {}
-    pool = ThreadPoolExecutor(_KEYS_AT_ONCE)
-    try:
-        with progress("MLflow", len(keys), "metric") as advance:
-            histories = pool.map(lambda key: _history(server, info, latest[key]), keys)
-            for key, history in zip(keys, histories, strict=True):
-                points[key] = history
-                advance(1)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    with progress("MLflow", len(keys), "metric") as advance:
+        histories = in_threads(lambda key: _history(server, info, latest[key]), keys, _KEYS_AT_ONCE)
+        for key, history in zip(keys, histories, strict=True):
+            points[key] = history
+            advance(1)
     return records.to_log(info, _pairs(record, "params"), latest, points)
 
 

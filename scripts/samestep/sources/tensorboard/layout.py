@@ -70,7 +70,7 @@ def _listing(folder: Path) -> tuple[list[Path], list[str]]:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 folders.append(entry.name)
-            elif is_named_like_events(entry.name) and entry.is_file():
+            elif is_named_like_events(entry.name) and (entry.is_symlink() or entry.is_file()):
                 files.append(entry.name)
     return [folder / name for name in sorted(files)], sorted(folders)
 

@@ -226,3 +226,11 @@ def test_a_run_s_own_change_is_shown_first_and_its_output_folder_never(cli):
         trial(name, 0.7, {**dict.fromkeys("abc", 0), name: 1, "save": name, "to": f"runs/{name}"})
     for run in cli.json("rank", "runs")["runs"]:
         assert (next(iter(run["settings"])), len(run["settings"])) == (run["name"], 3)
+
+
+def test_a_run_that_is_first_scored_after_the_common_position_keeps_its_row(cli):
+    trial("a", 0.7), trial("b", 0.8)
+    write_run("runs/late", {"step": [3000, 4000], "val/acc": [0.5, 0.9]})
+    found = cli.json("rank", "runs")
+    assert names(found["runs"]) == ["b", "a"]
+    assert any("late (first logs val/acc at step 3000)" in w["message"] for w in found["warnings"])

@@ -133,3 +133,8 @@ def test_a_run_stuck_at_chance_gets_no_delta_until_its_units_are_known():
 def test_a_loss_is_never_taken_for_a_percentage_but_another_scale_is_named():
     result = compared({"loss": [0.9, 0.5]}, {"loss": [57.6, 32]})
     assert result.rows[0].delta == -31.5 and "scale-mismatch" in codes(result)
+
+
+def test_a_correlation_in_percent_is_converted():
+    result = compared({"eval_spearman": [70, 80, 85]}, {"eval_spearman": [0.7, 0.8, 0.84]})
+    assert result.rows[0].delta == pytest.approx(1)

@@ -223,3 +223,9 @@ def test_a_loop_from_zero_has_finished_one_interval_before_its_budget():
     logged = {"val/acc": series([0.5] * 200, range(0, 20_000, 100))}
     done = run("a", logged, config={"total_timesteps": 20_000})
     assert compare(done, done).run.state == "finished"
+
+
+def test_scores_counted_from_zero_and_from_one_are_flagged():
+    zero, one = (run(f"r{n}", {"val/acc": series(rising(0.8), range(n, 20 + n))}) for n in (0, 1))
+    assert "step-offset" in codes(compare(zero, one))
+    assert "step-offset" not in codes(compare(one, one))

@@ -152,3 +152,12 @@ def test_a_web_address_never_chooses_the_server(monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     assert "set MLFLOW_TRACKING_URI" in refusal("http://127.0.0.1:9/#/experiments/1/runs/abc")
     assert "WANDB_BASE_URL" in refusal("http://127.0.0.1:9/team/project/runs/abc")
+
+
+def test_a_table_of_scores_beside_event_files_is_pointed_out_and_can_be_joined():
+    write_events("a", events("loss", [3, 2, 1]))
+    write("a/eval.csv", "step,val_acc\n1,0.5\n2,0.75\n")
+    assert "a+a/eval.csv" in load_run("a").warnings[0].message
+    for spec in ("a+a/eval.csv", "a/eval.csv+a"):
+        assert curve(load_run(spec), "val_acc") == [(1, 0.5), (2, 0.75)]
+        assert curve(load_run(spec), "loss") == curve(load_run("a"), "loss")

@@ -297,3 +297,8 @@ def test_a_monitor_file_is_placed_by_its_episodes_lengths():
     assert curve(load_run("ppo"), "r") == [(10, 5), (40, 7)]
     write("ppo/progress.csv", "time/total_timesteps,rollout/ep_rew_mean\n40,6\n")
     assert list(load_run("ppo").metrics) == ["rollout/ep_rew_mean"]
+
+
+def test_tables_named_after_their_metrics_are_one_run():
+    write("a/loss.csv", "step,loss\n1,2\n2,1\n"), write("a/accuracy.csv", "step,val_acc\n2,0.5\n")
+    assert set(load_run("a").metrics) == {"loss", "val_acc"}

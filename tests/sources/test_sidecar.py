@@ -15,6 +15,11 @@ LR = {"lr": 0.001}
         ("run/metrics.csv", "run/config.yaml", "lr: 1e-3"),
         ("run/metrics.csv", "run/args.json", '{"lr": 0.001}'),
         ("run/metrics.csv", "run/config.toml", "lr = 0.001"),
+        ("run/metrics.csv", "run/args.txt", "Namespace(lr=0.001)"),
+        ("run/metrics.csv", "run/commandline_args.txt", '{\n "lr": 0.001\n}'),
+        ("run/metrics.csv", "run/opt.txt", "--- Options ---\n   lr: 1e-3  \t[default: 0.1]\n"),
+        ("run/metrics.csv", "run/config.ini", "lr = 0.001"),
+        ("run/metrics.csv", "run/resnet50_cifar.yaml", "lr: 0.001"),
         ("run/metrics.csv", "run/hparams.yaml", "!!python/object:argparse.Namespace\nlr: 0.001"),
         ("run/metrics.csv", "run/.hydra/config.yaml", "lr: 0.001"),
         ("run/csv/version_0/metrics.csv", "run/.hydra/config.yaml", "lr: 0.001"),
@@ -77,3 +82,8 @@ def test_a_damaged_config_does_not_stop_the_history(name, content):
     run = load_run("run")
     assert (list(run.metrics), run.config, codes(run)) == (["loss"], LR, {"unreadable-config"})
     assert name in run.warnings[0].message
+
+
+def test_the_only_yaml_among_several_runs_logs_is_not_theirs():
+    write("all/adam.yaml", "lr: 0.001")
+    assert config_beside(write("all/sgd.csv", "step,loss\n1,2\n")) == ({}, [])

@@ -11,7 +11,7 @@ _SEED = re.compile(r"seed$|(?:^|[._])(?:seeds|random_?state)$|(?:^|\.)seed_")
 _BOOKKEEPING = re.compile(
     r"""
     ^(?:(?:args|config|cfg|run|exp|experiment|general|meta|trainer|training|train)\.)?
-      (?:name|id|uuid|version|group|title|tag|comment|description|exp|experiment|run|job|user
+      (?:name|id|uu?id|hash|version|group|title|tag|comment|description|exp|experiment|run|job|user
         |output|out|save|save_to|outdir|dir)$
     | (?:^|\.)(?:
         _?wandb|mlflow|comet|neptune|tensorboard|clearml|hydra|slurm|loggers?|logging|hub|report_to
@@ -39,7 +39,9 @@ _NAMES_AN_INPUT = re.compile(
     r"data|corpus|model|backbone|encoder|weights|tokenizer|teacher|pretrain|init|cfg|split|_file$|ann"
 )
 _PATH = re.compile(r"^(?:[/~]|\.\.?[/\\]|[A-Za-z]:[/\\]|\w+://)|\\|/.*(?:/|\.[A-Za-z]\w{0,10}$)")
-_OUTPUT = re.compile(r"(?:runs|out|outputs?|logs?|results|checkpoints|ckpts?|exps?|experiments)/")
+_OUTPUT = re.compile(
+    r"\b(?:runs|out(?:puts?)?|logs?|results|checkpoints|ckpts?|exps?|experiments)/"
+)
 _MOMENT = re.compile(r"\d{4}-?\d\d-?\d\d[T_ -]\d\d[:_-]?\d\d")
 _GENERIC_FILE = re.compile(
     r"(?:data(?:set)?|train|val\w*|test|model|best|config|weights)(?:\.\w+)*$"
@@ -86,7 +88,9 @@ def variables(config: Mapping[str, Any]) -> dict[str, Hashable]:
             continue
         found[key] = normal(value)
         if isinstance(text := found[key], str) and _says_where_or_when(text):
-            found[key] = _last_part(text) if _NAMES_AN_INPUT.search(plain) else None
+            is_output = plain.endswith("model_dir") and _OUTPUT.search(text)
+            is_input = _NAMES_AN_INPUT.search(plain) and not is_output
+            found[key] = _last_part(text) if is_input else None
     return found
 
 

@@ -76,8 +76,25 @@ def choose_axis(runs: Sequence[Run], options: Options) -> Choice:
         "unequal-steps",
         f"Equal steps would be unfair, as {unequal}, so the runs are aligned on {axis}.",
     )
-    warnings = (moved,) if unequal and axis != "step" else ()
+    warnings = (moved,) if unequal and axis != "step" else _counted_differently(axis, runs)
     return Choice(axis, (guess,) if others else (), _cautions(axis, runs, unequal), warnings)
+
+
+def _counted_differently(axis: Axis, runs: Sequence[Run]) -> tuple[Notice, ...]:
+    """Scores at every step, from 0 in one run and from 1 in another, are probably epochs."""
+    firsts = {}
+    for run in runs if axis == "step" else ():
+        for key, series in run.metrics.items():
+            step = series.step if meaning(key).role == "target" else None
+            if step is not None and len(step) > 2 and step[-1] - step[0] == len(step) - 1:
+                firsts[float(step[0])] = run.name
+    if not {0, 1} <= set(firsts):
+        return ()
+    message = (
+        f"{firsts[0]} counts its steps from 0 and {firsts[1]} from 1, so they may be one apart. "
+        "If they are epochs, say `step_is: epoch` under `runs:` in samestep.yaml."
+    )
+    return (Notice("step-offset", message),)
 
 
 def _default(runs: Sequence[Run], shared: Sequence[Axis], unequal: str | None) -> tuple[Axis, str]:

@@ -74,11 +74,12 @@ _FRACTION = _any_of(
     r"""accuracy top\d+ f1 f.score map\d*\w? a[pr]\d*[sml]? m?iou fwiou [map]acc dice precision
     recall auc auroc auprc em exact.match bleu\d? rouge\w* meteor chrf pass win.?rate success ndcg
     mrr hits? pq specificity sensitivity hellaswag mmlu gsm8k arc piqa winogrande lambada boolq
-    humaneval"""
+    humaneval ssim mcc matthews pearson\w? spearman\w? kappa e?stoi comet bertscore nds c.index
+    jaccard"""
 )
 _HIGHER = _any_of(
-    r"rewards? rew returns? score psnr ssim mcc matthews pearson\w? spearman\w? r2 cider kappa "
-    r"elo fitness pesq e?stoi sdri? si.?sdri? si.?snri? comet bleurt bertscore nds c.index jaccard "
+    r"rewards? rew returns? score psnr r2 cider "
+    r"elo fitness pesq sdri? si.?sdri? si.?snri? bleurt "
     r"averageepret averagetestepret"
 )
 _HEADLINES = (

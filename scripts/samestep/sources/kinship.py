@@ -12,6 +12,8 @@ from samestep.model import Arm, Run
 _SEED_IN_NAME = re.compile(r"[-_ .]*(?:seed[-_= ]?|(?<![^-_ ./])s)\d+(?![^\W_])", re.IGNORECASE)
 # A console log keeps about three digits.
 _PRINTED = 5e-3
+# Two trainings can share a rate or a count, but not one of these.
+_LEARNT = re.compile(r"loss|acc|error|reward|return|f1|score", re.IGNORECASE)
 
 
 def are_seeds(runs: Sequence[Run]) -> bool:
@@ -107,14 +109,14 @@ def fullest_of_one_training(runs: Sequence[Run]) -> Run | None:
     in_different_formats = len({run.source for run in runs}) == len(runs)
     return (
         fullest
-        if in_different_formats and all(_share_a_loss(run, fullest) for run in runs)
+        if in_different_formats and all(_share_a_curve(run, fullest) for run in runs)
         else None
     )
 
 
-def _share_a_loss(first: Run, second: Run) -> bool:
+def _share_a_curve(first: Run, second: Run) -> bool:
     ours, theirs = (
-        [series.value for key, series in run.metrics.items() if "loss" in key.lower()]
+        [series.value for key, series in run.metrics.items() if _LEARNT.search(key)]
         for run in (first, second)
     )
     return any(

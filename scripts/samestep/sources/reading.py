@@ -3,13 +3,16 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from samestep import configs
 from samestep.model import Run
+from samestep.notices import Notice
 from samestep.project import Project
 from samestep.sources.base import RawLog, Request, RunRef
 from samestep.sources.history import Hints, build_run
+from samestep.sources.history.tracks import HELD_OUT
 from samestep.sources.sidecar import config_beside
 
 
@@ -26,7 +29,24 @@ def read_raw(ref: RunRef, request: Request | None = None) -> RawLog:
 def read_run(
     ref: RunRef, project: Project, request: Request | None = None, training: int | None = None
 ) -> Run:
-    return interpret(ref, read_raw(ref, request), project, training)
+    raw = read_raw(ref, request)
+    if ref.source == "tensorboard" and not request and not any(map(HELD_OUT.search, raw.points)):
+        raw.warnings += _scores_beside(ref)
+    return interpret(ref, raw, project, training)
+
+
+def _scores_beside(ref: RunRef) -> list[Notice]:
+    """Event files with no held-out metric may have them in a table next to them."""
+    folder = Path(ref.address)
+    tables = sorted(path for suffix in ("csv", "jsonl") for path in folder.glob(f"*.{suffix}"))
+    return [
+        Notice(
+            "scores-left-out",
+            f"{table} is not read. If it is of the same training, pass {folder}+{table}.",
+        )
+        for table in tables
+        if HELD_OUT.search(table.name)
+    ][:1]
 
 
 def interpret(ref: RunRef, raw: RawLog, project: Project, training: int | None = None) -> Run:

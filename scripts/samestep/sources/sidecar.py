@@ -11,6 +11,7 @@ from samestep.files import limits
 from samestep.files.documents import parse_json, read_yaml
 from samestep.files.text import read_text
 from samestep.notices import Notice
+from samestep.sources.logs.names import is_generic
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 # Where two give the same key, the earlier stands.
@@ -28,9 +29,16 @@ _STEMS = (
     "cfg",
     "params",
     "hyperparameters",
+    "hyperparams",
+    "variant",
+    "flags",
+    "options",
+    "commandline_args",
     "adapter_config",
 )
+_TEXT_SUFFIXES = (".txt", ".ini")
 _NAMES = [stem + suffix for stem in _STEMS for suffix in _SUFFIXES]
+_TEXT_NAMES = [stem + suffix for stem in (*_STEMS, "train_opt") for suffix in _TEXT_SUFFIXES]
 # Levels between a log and the folder of its run.
 _INNER = re.compile(
     r"vis_data|checkpoints|checkpoint-\d+|train|validation|logs?|tb|tensorboard|csv"
@@ -97,7 +105,19 @@ def _in_folder(folder: Path) -> list[Path]:
     if saved and "config.json" not in names:
         newest = folder / saved[max(saved)]
         files += [newest / "config.json", newest / "adapter_config.json"]
-    return [file for file in files if _is_file(file)]
+    return [file for file in files if _is_file(file)] or _less_usual(folder, names)
+
+
+def _less_usual(folder: Path, names: set[str]) -> list[Path]:
+    """Settings saved as text, or the copy of a recipe that kept its own name."""
+    recipes = [name for name in names if name.endswith((".yaml", ".yml")) and name[0] != "."]
+    # The only YAML file among the logs of several runs belongs to none of them.
+    logs = [name for name in names if _LOG_ENDING.search(name)]
+    is_own = all(is_generic(Path(name)) for name in logs) and len(recipes) == 1
+    found = [name for name in _TEXT_NAMES if name in names] or recipes * is_own
+    if not found or _is_project(folder):
+        return []
+    return [folder / name for name in found if _is_file(folder / name) and name != "meta.yaml"]
 
 
 def _hydra_above(folder: Path) -> list[Path]:
@@ -148,7 +168,10 @@ def _parse(file: Path) -> Any:
     except (ValueError, RecursionError) as error:
         raise SamestepError(f"{file} is not valid {file.suffix[1:].upper()}: {error}.") from error
     from samestep.sources.python_config import assignments
+    from samestep.sources.text_config import settings_in
 
+    if file.suffix in _TEXT_SUFFIXES:
+        return settings_in(text)
     if not (found := assignments(text)):
         raise SamestepError(f"{file} is not Python that assigns settings.")
     return found

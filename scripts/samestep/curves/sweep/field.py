@@ -189,7 +189,7 @@ def _set_apart(
     arms: Sequence[Arm], metric: Metric, axis: Axis, options: Options
 ) -> dict[int, Apart]:
     """By index. A crash counts against an arm only if it came before the others' position."""
-    apart, ends = {}, {}
+    apart, ends, firsts = {}, {}, {}
     for index, (arm, key) in enumerate(zip(arms, metric.keys, strict=True)):
         curve = Strand.of(arm, key, axis).mean
         reached = fairness.reach(arm, axis) or None
@@ -198,13 +198,18 @@ def _set_apart(
         elif not math.isfinite(curve.values[-1]) or seeds.has_diverged(arm.runs[0]):
             apart[index] = Apart(arm, "diverged to a non-finite value", reached, broken=True)
         else:
-            ends[index] = fairness.reach(arm, axis)
+            ends[index], firsts[index] = fairness.reach(arm, axis), curve.first
     alive = [end for index, end in ends.items() if arms[index].runs[0].status not in DIED]
     enough = _FAR_SHORT * statistics.median(ends.values()) if len(ends) > 2 else 0
     needed = min((end for end in alive if end >= enough), default=enough)
     needed = options.at if isinstance(options.at, int | float) else needed
     for index, end in ends.items():
-        if end < needed * (1 - 1e-12):
+        # With all at one position, a run that is first scored after it has no value to rank.
+        scored_by_then = firsts[index] <= needed * (1 + 1e-12) or isinstance(options.at, str)
+        if not scored_by_then:
+            reason = f"first logs {metric.name} at {position(axis, firsts[index])}"
+            apart[index] = Apart(arms[index], reason, end)
+        elif end < needed * (1 - 1e-12):
             run = arms[index].runs[0]
             how = f"{run.status} at" if run.status in DIED else "has reached only"
             apart[index] = Apart(

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from samestep.model import Floats
+from samestep.sources.axis_names import find_axes
 from samestep.sources.base import Points, RawLog
 
 
 def join(logs: Sequence[RawLog]) -> RawLog:
     """Each log goes on where the one before it stopped. The last has the say on status."""
+    if not all(log.has_rows for log in logs):
+        logs = [_with_own_steps(log) if log.has_rows else log for log in logs]
     pieces: dict[str, list[Points]] = {}
     sessions: list[float] = []
     end = 0.0
@@ -38,6 +41,20 @@ def join(logs: Sequence[RawLog]) -> RawLog:
         guesses=[guess for log in logs for guess in log.guesses],
         cursor=None,
     )
+
+
+def _with_own_steps(log: RawLog) -> RawLog:
+    """A table as TensorBoard and MLflow would hold it, with the step on every point."""
+    key = (find_axes(log.points) if log.axes is None else log.axes).get("step")
+    steps = log.points.get(key or "")
+    if steps is None:
+        return log
+    stepped = {}
+    for name, points in log.points.items():
+        latest = np.searchsorted(steps.order, points.order, side="right") - 1
+        stepped[name] = replace(points, step=steps.value[latest.clip(min=0)])
+    del stepped[key or ""]
+    return replace(log, points=stepped, has_rows=False, step_may_count_calls=False, axis_of={})
 
 
 def _chained(parts: Sequence[Points]) -> Points:

@@ -41,7 +41,7 @@ _CHECKPOINT = re.compile(r"(?:(?:checkpoint|ckpt|global_?step)[-_]?|(?:step|iter
 _SCORE_FILE = re.compile(r"result|meta|metric|score|^eval|_eval")
 _GENERIC_WORD = re.compile(
     rf"{SPLIT.pattern}|logs?|history|metrics?|results?|summary|progress|stats|scalars|loss(?:es)?|"
-    r"monitor|all|final|trainer|state|meta|metadata|scores?|epochs?|curves?|"
+    r"acc(?:uracy)?|rewards?|monitor|all|final|trainer|state|meta|metadata|scores?|epochs?|curves?|"
 )
 _COUNTED = r"(?<![a-z])(?:%s)[-_= ]?(\d{1,12})(k?)(?![a-z\d]|\.\d)"
 _POSITIONS: tuple[tuple[Axis, re.Pattern[str]], ...] = (

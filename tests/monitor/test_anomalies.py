@@ -258,3 +258,16 @@ def test_a_death_that_training_went_on_from_keeps_its_own_step():
 
 def test_a_failed_status_with_no_console_is_still_a_death():
     assert found({"loss": falling()}, status="crashed") == [("died", 1000)]
+
+
+def test_a_held_out_loss_that_creeps_up_under_a_steady_score_is_no_overfit():
+    creeping = [0.45, *np.linspace(0.07, 0.12, 19)]
+    metrics = {"loss": falling(), "val_loss": creeping, "val_acc": [0.8] + [0.97] * 19}
+    assert found(metrics) == []
+    assert found(metrics | {"val_acc": [0.8, *np.linspace(0.97, 0.9, 19)]}) == [("overfit", 100)]
+
+
+def test_a_spike_that_leaves_a_scar_is_no_divergence():
+    loss = changed(falling(), 600, 602, 30) + 0.5 * (STEPS > 600)
+    (spike,) = find_anomalies(run_of({"loss": loss}))
+    assert (spike.code, spike.step, spike.recovered) == ("spike", 600, False)

@@ -137,3 +137,13 @@ def test_many_spikes_fit_the_page_and_do_not_bury_the_death(cli):
     Path("run/train.err").write_text(OOM)
     assert "CUDA out of memory" in cli.text("diagnose", "run")
     assert codes(cli, "run") == ["spike"] * 197 + ["oom"]
+
+
+def test_curves_that_cross_were_apart_before_they_crossed(cli):
+    append("base", loss=falling())
+    append("crossing", loss=falling(seed=1) + np.linspace(-0.4, 0.6, 1000))
+    append("blown", loss=[-1e25, *[np.nan] * 40])
+    for name in ("crossing", "blown"):
+        (parting,) = cli.json("diagnose", name, "--baseline", "base")["baseline"]["partings"]
+        assert (parting["position"], parting["before"]) == (1, "start")
+    assert "after -1e+25 at step 1" in cli.text("diagnose", "blown")

@@ -26,7 +26,7 @@ def test_alone_it_shows_what_is_there_and_missing_and_writes_nothing(cli):
     before = fingerprint(".")
     document = cli.json("setup")
     assert document["metrics"] == {"target": ["val_acc"], "proxy": ["loss"]}
-    assert [item["code"] for item in document["missing"]] == ["no-baseline", "no-target"]
+    assert [item["code"] for item in document["missing"]] == ["no-baseline"]
     assert "runs/base" in cli.text("setup")
     assert fingerprint(".") == before and not user_config.path().exists()
 
@@ -113,7 +113,7 @@ def test_a_terminal_is_asked_for_secrets_without_echo(cli):
             while f"{prompt}:".encode() not in seen:
                 seen += os.read(ours, 4096)
             os.write(ours, f"{answer}\n".encode())
-        while b"Missing" not in seen:
+        while b"Stop hook" not in seen:
             seen += os.read(ours, 4096)
     os.close(ours)
     os.close(theirs)

@@ -14,6 +14,7 @@ import pytest
 from samestep.errors import UnavailableError
 from samestep.monitor import machine, state, watch
 from support import trainings
+from support.loopback import refusing
 from support.trainings import append, falling
 
 OOM = (
@@ -358,3 +359,39 @@ def test_a_text_log_is_its_own_console(tick):
     assert tick("train.log") == ["oom"]
     Path("train.log").write_text("".join([*lines[:200], OOM, *lines[150:300]]))
     assert [tick("train.log"), tick("train.log")] == [["resumed"], []]
+
+
+def test_a_trackers_status_tells_of_a_death_a_resume_and_the_end(tick, slack):
+    def logged(first, last, status):
+        append("run", first, loss=LOSS[first - 1 : last])
+        Path("samestep.yaml").write_text(f"runs: {{run: {{status: {status}}}}}")
+        return [tick(), tick()]
+
+    assert logged(1, 100, "running") == [[], []]
+    assert logged(101, 150, "failed") == [["died"], []]
+    assert logged(151, 200, "running") == [["resumed"], []]
+    assert logged(201, 300, "finished") == [["finished"], []]
+    assert len(slack.texts) == 2
+
+
+def test_a_server_that_is_down_from_the_start_is_waited_for(cli, slack, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    with refusing() as address:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        document = cli.json("watch", "--once", "mlflow:" + "a" * 32)
+    assert (document["runs"][0]["state"], document["events"]) == ("unreachable", [])
+    assert not slack.calls
+
+
+def test_a_job_that_is_resumed_and_dies_the_same_way_is_told_again(tick):
+    append("run", loss=LOSS[:100])
+    Path("run/train.err").write_text(OOM)
+    assert tick() == ["oom"]
+    for first in (100, 110):
+        append("run", first + 1, loss=LOSS[first : first + 10])
+        tick()
+    Path("run/train.err").write_text(OOM)
+    os.utime("run/train.err", (0, time.time()))
+    assert [tick(), tick()] == [["oom"], []]
+    append("run", 121, loss=LOSS[120:200])
+    assert tick("run", "--until", 200) == ["finished"]

@@ -25,6 +25,9 @@ from samestep.sources.locate import locate, one_of
 from samestep.sources.reading import read_run
 from samestep.wording import listing
 
+# Of a comparison's warnings, these bear on who wins rather than on what went wrong.
+_ABOUT_WINNERS = ("single-seed", "proxy-only", "schedule-unknown", "config-mismatch", "non-finite")
+
 
 @dataclass(frozen=True)
 class Diagnosis:
@@ -60,7 +63,7 @@ def diagnose(
         try:
             comparison = compare(run, other, options)
             parted = partings(run, other, comparison.axis, options)
-            warnings += [item for item in comparison.warnings if item.code != "non-finite"]
+            warnings += [item for item in comparison.warnings if item.code not in _ABOUT_WINNERS]
         except SamestepError as error:
             # A run that died at once has nothing to align, and its findings still stand.
             warnings.append(Notice(error.code, str(error)))

@@ -154,12 +154,17 @@ def _change_of_phase(state: State, sight: Sight, advanced: bool) -> list[Event]:
     was, end = state.phase, sight.signals.end
     deaths = _deaths(sight)
     news = [death for death in deaths if death.mark and _is_new_death(state, death)]
+    # A resumed job may die in the very words of its last death.
+    reprinted = was != "dead" and sight.printed and sight.printed > (state.ticked or math.inf)
+    if reprinted and sight.process is None and not _logged_since_printing(sight):
+        news = news or [death for death in deaths if death.mark]
     if news:
         state.phase = "dead"
         return [_event(state, news)]
     # The last points of a dying process can arrive after its error does.
     other_process = sight.process is not None and sight.process != state.process
-    revived = advanced and (not deaths or state.advanced or other_process)
+    went_on = state.advanced or other_process or _logged_since_printing(sight)
+    revived = advanced and (not deaths or went_on or _has_finished(sight))
     if was == "dead" and (not revived or sight.signals.run.status in DIED) and deaths:
         return []
     if _has_finished(sight):
@@ -173,11 +178,14 @@ def _change_of_phase(state: State, sight: Sight, advanced: bool) -> list[Event]:
     return _going(state, sight, advanced)
 
 
+def _logged_since_printing(sight: Sight) -> bool:
+    updated = sight.signals.run.updated
+    return bool(updated and sight.printed and updated > sight.printed + 5)
+
+
 def _deaths(sight: Sight) -> list[Finding]:
     """A traceback is no death while the process lives on, or the run has logged since."""
-    updated = sight.signals.run.updated
-    logged_since = updated and sight.printed and updated > sight.printed + 5
-    survives = sight.lost is None and (sight.process is not None or logged_since)
+    survives = sight.lost is None and (sight.process is not None or _logged_since_printing(sight))
     return [
         finding
         for finding in sight.findings

@@ -218,11 +218,6 @@ def _missing(
             no_target_metric,
             "A held-out score, without which no winner is named: --target KEY, or log one.",
         ),
-        "no-target": (
-            not targets,
-            "A notification target, for watch: --new-topic, --set NOTIFICATION_EMAIL=ADDRESS, or "
-            "--ask in a terminal.",
-        ),
         "not-saved": (
             not all(target.saved for target in targets),
             "A target is only in this shell's environment, which cron does not see: --save-env.",

@@ -27,7 +27,8 @@ def diagnosis_markdown(result: Diagnosis) -> str:
     reached = "no metrics logged" if result.end is None else f"logged to {result.end}"
     if result.budget is not None:
         reached += f" (budget {number(result.budget.length, 9)} {result.budget.axis}s)"
-    lines = [f"## {inert(run.name)}: {_headline(result.findings)}", ""]
+    identity = "" if run.id in (run.name, run.address) else f" (id {inert(run.id)})"
+    lines = [f"## {inert(run.name)}{identity}: {_headline(result.findings)}", ""]
     lines.append(f"{result.state.capitalize()}, {reached}; {run.source}, {inert(run.address)}.")
     looked = [f"- Read: {inert(listing(result.checked, 12))}."] if result.checked else []
     if result.unchecked:

@@ -11,8 +11,16 @@ from samestep.monitor.notifiers import Delivery
 from samestep.monitor.setup import Overview
 from samestep.render.deliveries import delivery_lines
 from samestep.render.markdown import Section, code, inert, page, warning_section
+from samestep.sources.base import RunRef
 from samestep.wording import count, listing
 
+_GATE = {
+    "block": "sends such a reply back to be corrected (--gate block)",
+    "strict": "sends such a reply back, by its strictest rules (--gate strict)",
+    "warn": "only warns (--gate warn)",
+    "off": "is off (--gate off)",
+    "unknown": "has a mode that it does not know",
+}
 _RECORDED = ("baseline", "axis", "primary", "target", "proxy")
 
 
@@ -20,10 +28,14 @@ def _recorded(found: Overview) -> dict[str, Any]:
     return {key: found.project.settings[key] for key in _RECORDED if key in found.project.settings}
 
 
+def _named(ref: RunRef) -> str:
+    return ref.address if ref.name in ref.address else f"{ref.name} ({ref.address})"
+
+
 def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequence[Delivery]) -> str:
     detected = [f"- {item.name}: {inert('; '.join(item.evidence))}" for item in found.trackers]
     if found.runs:
-        names = listing((ref.address for ref in found.runs), 8)
+        names = listing((_named(ref) for ref in found.runs), 8)
         detected.append(f"- {count(len(found.runs), 'run')}: {inert(names)}")
     detected += [
         f"- {role.capitalize()} metrics of {inert(found.metrics_of)}: {inert(listing(keys))}"
@@ -39,6 +51,10 @@ def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequenc
         for target in found.targets
     ]
     ask = code(shlex.join([*samestep_words(), "setup", "--ask"]))
+    targets = targets or [
+        "- None, which is fine unless watch should reach you. To add one: --new-topic (ntfy), "
+        "--set NOTIFICATION_EMAIL=ADDRESS, or --ask."
+    ]
     targets.append(
         f"- Secrets are kept in {code(user_config.path())}, and never shown. To enter one, run "
         f"{ask} in a terminal of your own."
@@ -47,7 +63,7 @@ def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequenc
     machine = [
         f"- Python {inert(found.python)}; extras: {listing(found.extras) or 'none'}",
         f"- GPUs: {inert(cards)}",
-        f"- Stop hook mode: {found.gate}",
+        f"- The Stop hook, which checks replies for unfair comparisons, {_GATE.get(found.gate)}",
     ]
     done = f"Wrote {inert(listing(written))}." if written else "Nothing was changed."
     return page(

@@ -61,7 +61,7 @@ _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PREFIX = re.compile(r"^(?:\[(?:rank|default) ?\d+\]: ?|\s*\d{1,4}: |\(\w+ pid=\d+[^)]*\) )+")
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\)")
 _RAISED = re.compile(r"(?:[\w.]+\.)?_?[A-Z]\w*(?::|$)|[\w.]+\.(?:error|timeout|gaierror):")
-_FRAME = re.compile(r'\s*File "(.+)", line (\d+)')
+_FRAME = re.compile(r'\s*File "(.+)", line (\d+)(, in \S+)?')
 _HARMLESS = re.compile(
     r"Exception ignored|--- Logging error ---|Error in atexit|Exception in thread"
 )
@@ -102,7 +102,8 @@ class _Reader:
     def __init__(self) -> None:
         self.episodes: list[_Episode] = []
         self._open: _Episode | None = None
-        self._progress = self._previous = self._frame = ""
+        self._progress = self._previous = ""
+        self._frames: list[str] = []
         self._in_traceback = self._harmless = False
 
     def read(self, line: str) -> None:
@@ -123,19 +124,26 @@ class _Reader:
     def _read_suspect(self, line: str) -> bool:
         """Whether the line belongs to an error."""
         if _TRACEBACK.search(line):
-            self._in_traceback, self._frame = True, ""
+            self._in_traceback, self._frames = True, []
             self._harmless = bool(_HARMLESS.search(self._previous))
             self._previous = ""
             return True
         if self._in_traceback and line.startswith((" ", "\t", "│", "╭", "╰")):
-            if (frame := _FRAME.match(line)) and not (self._frame and "-packages/" in frame[1]):
-                self._frame = f"{frame[1]}, line {frame[2]}"
+            if frame := _FRAME.match(line):
+                path = frame[1].rpartition("-packages/")[2][-120:]
+                # The user's own innermost frame, and then the library's.
+                own = self._frames[:1] if "-packages/" in frame[1] else []
+                self._frames = [*own, f"{path}, line {frame[2]}{frame[3] or ''}"]
             return True
         code = next((code for code, pattern in _CAUSES if pattern.search(line)), None)
         if self._in_traceback and _RAISED.match(line):
             self._in_traceback = False
             if not self._harmless:
-                self._note(_Error(code or "exception", line, True, self._frame))
+                self._note(
+                    _Error(
+                        code or "exception", line, True, "; called from ".join(self._frames[::-1])
+                    )
+                )
             return True
         if code is None or _HANDLED.search(line[:80]) or _handled_after(code, line):
             return False
@@ -192,7 +200,7 @@ def _causes(episode: _Episode, survived: bool) -> list[_Error]:
 def _finding(error: _Error, episode: _Episode, went_on: bool, end: Place | None) -> Finding:
     text = mask_text(error.text.strip())
     evidence = f'The console says "{text[:_QUOTED]}{"…" * (len(text) > _QUOTED)}"'
-    evidence += f" at {error.frame[-150:]}." if error.frame else "."
+    evidence += f". Raised at {error.frame}." if error.frame else "."
     if error.code == "killed" and "Killed" in text:
         evidence += " The kernel's out-of-memory killer leaves no more than that; see `dmesg`."
     place = None if went_on else end

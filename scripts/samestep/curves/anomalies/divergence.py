@@ -32,7 +32,9 @@ def _lasting_rise(loss: Signal, share: float, ends_in_nan: bool) -> Finding | No
     values = loss.values
     if len(values) < 4:
         return None
-    smooth, size = levels(values, 200, least_size=min(max(len(values) // 15, 1), 7))
+    smooth, size = levels(
+        values, 200, least_size=max(min(len(values) // 15, 7), min(len(values) // 30, 25), 1)
+    )
     lowest = int(smooth.argmin())
     best, settled = float(smooth[lowest]), (lowest + 1) * size
     tail = min(max(len(values) // 20, 3), 50)
@@ -48,7 +50,8 @@ def _lasting_rise(loss: Signal, share: float, ends_in_nan: bool) -> Finding | No
         large = max(large, 0.5 * abs(best), 3 * noise(values[:60]) * (end < 3 * abs(best)))
         if len(values) < 15 and (np.diff(values[-4:]) <= 0).any():
             large = max(large, 2 * abs(best))
-    if end - best <= max(large, 4 * sd):
+    # The more points the two levels rest on, the less of the noise is left in them.
+    if end - best <= max(large, sd * min(max(10 / np.sqrt(tail), 1.5), 4)):
         return None
     bar = best + min(max(3 * sd, 0.25 * large), (end - best) / 2)
     first = settled - 1 + change_point(values[settled - 1 :] > bar)
@@ -62,10 +65,12 @@ def _lasting_rise(loss: Signal, share: float, ends_in_nan: bool) -> Finding | No
 
 
 def _on_its_way_back(after: np.ndarray, best: float, start: float) -> bool:
-    """Whether this is a spike that is still fading."""
+    """Whether this is a spike that is still fading, or has left only a small scar."""
     if len(after) < 4:
         return False
     smooth, _ = levels(after[::-1], 4)
+    if smooth[0] - best < min(0.1 * (after[: len(after) // 4].max() - best), 0.5 * (start - best)):
+        return True
     last, before, top = smooth[0] - best, smooth[1] - best, smooth.max() - best
     return bool(last < 0.8 * before and last < 0.6 * top and (len(after) < 15 or smooth[0] < start))
 

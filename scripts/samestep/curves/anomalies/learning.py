@@ -22,11 +22,13 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
     loss = losses[0]
     first, last, _ = _ends(loss)
     classes = _chance_level(signals, loss)
-    if not all(_is_flat(item, 0.15 if classes else 0.03) for item in losses):
-        return
     score = signals.score
+    # Shuffled labels still teach how common each class is: the loss dips, and the score does not.
+    dipped = classes or (score is not None and len(score) >= _LEAST_POINTS and _only_dipped(loss))
+    if not all(_is_flat(item, 0.15 if classes else 0.05 if dipped else 0.03) for item in losses):
+        return
     others = [item.finite for item in signals.held_out_losses if len(item.finite) > 1]
-    if not classes and not all(_is_flat(item, 0.1) for item in others):
+    if not dipped and not all(_is_flat(item, 0.1) for item in others):
         return
     if score is not None and _improves(score, 0, 0.1):
         return
@@ -80,11 +82,21 @@ def _is_flat(loss: Signal, share: float) -> bool:
     return fall <= max(share * size, chance) and fall + 2 * error <= max(0.3 * size, 1e-12)
 
 
+def _only_dipped(loss: Signal) -> bool:
+    """Whether the last three quarters of the loss lie at one level."""
+    first, last, error = _ends(loss, len(loss) // 4)
+    return len(loss) >= 20 and first - last <= max(
+        0.01 * abs(last), min(2 * error, 0.03 * abs(last))
+    )
+
+
 def _chance_level(signals: Signals, loss: Signal) -> int | None:
     """The number of classes whose uniform guess the loss has sat at, not merely passed through."""
     quarters = levels(loss.values, 4)[0][1:]
     stated = configs.setting(signals.run.config, _CLASSES)
-    for classes in (int(stated),) if stated else (2, 3, 4, 5, 10, 100, 1000):
+    # Without a score to show that it classifies, a loss may be near a small logarithm by chance.
+    usual = (2, 3, 4, 5, 10, 100, 1000) if signals.score else (2, 10, 100, 1000)
+    for classes in (int(stated),) if stated else usual:
         if classes > 1 and np.abs(quarters / math.log(classes) - 1).max() < 0.015:
             return classes
     return None
@@ -125,9 +137,11 @@ def overfit(signals: Signals) -> Iterator[Finding]:
     if score is not None and score is not judge:
         scored = _same_moment(score, judge, best)
         gains = scored is not None and _improves(score, scored, 0.02)
-        if gains and end - judge.values[best] < 0.3 * abs(judge.values[best]):
-            return
         top = int(score.values.argmin())
+        suffers = _ends(score)[1] - score.values[top] > 0.03 * abs(score.values[top])
+        low = judge.values[best]
+        if not suffers and end - low < 0.3 * max(abs(low), judge.progress(low)):
+            return  # a held-out loss often creeps up as a model that is no worse grows confident
         evidence += (
             f" {score.key} is best at {score.place(top)} ({score.show(score.values[top])}) and "
             f"ends at {score.show(score.values[-1])}"
@@ -147,7 +161,7 @@ def _turn(judge: Signal) -> tuple[int, float] | None:
     best = near + int(values[near : (block + 2) * size].argmin())
     level, end = float(smooth[block]), median(values[-max(len(values) // 10, 3) :])
     gained = judge.progress(level)
-    large = max(0.05 * abs(level), min(0.1 * gained, max(0.04 * gained, 0.15 * abs(level))))
+    large = max(0.05 * abs(level), min(0.2 * gained, max(0.08 * gained, 0.15 * abs(level))))
     if len(values) - best <= 3 or end - level <= max(large, 4 * noise(values[best:][-2000:])):
         return None
     return best, end

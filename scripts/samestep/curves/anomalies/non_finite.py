@@ -1,6 +1,6 @@
 """NaN and infinity where they mean trouble: in a loss, not in the score of an absent class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from samestep.curves.anomalies.finding import Finding
 from samestep.curves.anomalies.robust import last_true
 from samestep.curves.anomalies.signals import Signal, Signals
 from samestep.model import Bools
-from samestep.wording import count, listing
+from samestep.wording import count
 
 
 def find(signals: Signals) -> Iterator[Finding]:
@@ -22,15 +22,32 @@ def find(signals: Signals) -> Iterator[Finding]:
     broken.sort(
         key=lambda item: (item[0].axis != signals.axis, item[0].positions[item[1].argmax()])
     )
-    others = [signal.key for signal, _ in broken[1:]]
-    also = f" It is also in {listing(others, 4)}." if others else ""
     signal, bad = broken[0]
     first, final = int(bad.argmax()), last_true(~bad) + 1
     if first < final:
-        yield _passing(signal, bad[:final], also)
+        yield _passing(signal, bad[:final], _others(broken, signal) * (not bad[-1]))
     lasting = next(((signal, bad) for signal, bad in broken if bad[-1]), None)
     if lasting is not None:
-        yield _lasting(lasting[0], last_true(~lasting[1]) + 1, also * (first >= final))
+        yield _lasting(lasting[0], last_true(~lasting[1]) + 1, _others(broken, lasting[0]))
+
+
+def _others(broken: Sequence[tuple[Signal, Bools]], told: Signal) -> str:
+    sentences = []
+    for signal, bad in [item for item in broken if item[0] is not told][:3]:
+        first = int(bad.argmax())
+        value = signal.show(signal.values[first])
+        sentences.append(
+            f" {signal.key} is first {value} at {signal.place(first)}{_before(signal, first)}."
+        )
+    return "".join(sentences)
+
+
+def _before(signal: Signal, first: int) -> str:
+    """The last finite value, which tells a blow-up from a NaN out of nowhere."""
+    last = last_true(np.isfinite(signal.values[:first]))
+    if last < 0:
+        return ", with no finite value before"
+    return f", after {signal.show(signal.values[last])} at {signal.place(last)}"
 
 
 def _bad_points(signal: Signal) -> Bools | None:
@@ -69,16 +86,11 @@ def _passing(signal: Signal, bad: Bools, also: str) -> Finding:
 
 
 def _lasting(signal: Signal, first: int, also: str) -> Finding:
-    before = last_true(np.isfinite(signal.values[:first]))
-    history = "It was never finite."
-    if before >= 0:
-        value = signal.show(signal.values[before])
-        history = f"Its last finite value is {value}, at {signal.place(before)}."
     return Finding(
         "non-finite",
         signal.place(first),
         f"{signal.key} is {signal.show(signal.values[first])} from {signal.place(first)} on "
-        f"({count(len(signal) - first, 'point')}). {history}{also}",
+        f"({count(len(signal) - first, 'point')}){_before(signal, first)}.{also}",
         signal.key,
         until=signal.last,
         recovered=False,

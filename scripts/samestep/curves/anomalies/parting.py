@@ -1,4 +1,4 @@
-"""Where a run's curves leave its baseline's for good."""
+"""Where a run's curves leave its baseline's."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from samestep.curves import units
 from samestep.curves.align import Curve, on_one_grid
-from samestep.curves.anomalies.robust import change_point, median, noise
+from samestep.curves.anomalies.robust import change_point, levels, median, noise
 from samestep.curves.axis import with_derived_axes
 from samestep.curves.options import Options
 from samestep.curves.pairing import Metric, pair_metrics
@@ -40,7 +40,8 @@ def partings(run: Run, baseline: Run, axis: Axis, options: Options) -> list[Part
         chosen += [item for item in shared if item.role == role and not item.detail][
             :_MOST_OF_A_ROLE
         ]
-    found = (_parting(metric, arms, axis, options) for metric in chosen)
+    with np.errstate(all="ignore"):
+        found = [_parting(metric, arms, axis, options) for metric in chosen]
     return sorted(filter(None, found), key=lambda parting: parting.position)
 
 
@@ -53,9 +54,8 @@ def _parting(metric: Metric, arms: tuple[Arm, Arm], axis: Axis, options: Options
     if ours is None or theirs is None or not scale:
         return None
     theirs = theirs.scaled(scale)
-    with np.errstate(all="ignore"):
-        grid, (first, second) = on_one_grid([ours, theirs], math.inf)
-        gaps = np.nan_to_num(first - second, nan=_HUGE).clip(-_HUGE, _HUGE)
+    grid, (first, second) = on_one_grid([ours, theirs], math.inf)
+    gaps = np.nan_to_num(first - second, nan=_HUGE).clip(-_HUGE, _HUGE)
     sizes = np.abs(second[np.isfinite(second)])
     if len(grid) < 3 or not len(sizes) or (index := _parts_at(gaps, median(sizes))) is None:
         return None
@@ -65,17 +65,34 @@ def _parting(metric: Metric, arms: tuple[Arm, Arm], axis: Axis, options: Options
 
 
 def _parts_at(gaps: Floats, size: float) -> int | None:
-    """The first point of a gap that lasts to the end and is larger than the gap's own jitter."""
-    tail = gaps[-min(max(len(gaps) // 8, 3), 500) :]
-    end = median(tail)
-    if abs(end) <= max(
-        5 * noise(gaps[-max(len(tail), 10) :]) / min(len(tail), 9) ** 0.5, 0.02 * size
-    ):
+    """Where the curves first come apart, if they end further apart than their gap jitters."""
+    tail = min(max(len(gaps) // 8, 3), 500)
+    end = median(gaps[-tail:])
+    if not _is_apart(end, gaps[-max(tail, 10) :], tail, size):
         return None
+    first = _onset(gaps, end, tail, size)
+    if first:
+        # They may have been apart before, the other way round, and only crossed here.
+        smooth, width = levels(gaps[:first], 8)
+        widest = int(np.abs(smooth).argmax())
+        until = (widest + 1) * width
+        if _is_apart(
+            smooth[widest], gaps[max(until - max(width, 10), 0) : max(until, 10)], width, size
+        ):
+            first = min(first, _onset(gaps[:until], smooth[widest], width, size))
+    return first
+
+
+def _is_apart(level: float, nearby: Floats, points: int, size: float) -> bool:
+    return bool(abs(level) > max(5 * noise(nearby) / math.sqrt(min(points, 9)), 0.02 * size))
+
+
+def _onset(gaps: Floats, end: float, tail: int, size: float) -> int:
+    """The first point of the gap that has become `end` by the last."""
     gaps = gaps * math.copysign(1, end)
     first = change_point(gaps > min(abs(end) / 2, size))
     # The calm stretch before it tells how small a gap already means something.
     for _ in range(3):
         bar = max(noise(gaps[:first]), 1e-6 * size)
-        first = min(first, change_point(gaps[: first + len(tail)] > bar))
+        first = min(first, change_point(gaps[: first + tail] > bar))
     return min(first, len(gaps) - 1)

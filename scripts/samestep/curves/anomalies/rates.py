@@ -58,14 +58,14 @@ def _glide(signals: Signals) -> str | None:
 def _jumps(signals: Signals, rate: Signal) -> Iterator[Finding]:
     values = rate.values
     resumes = {rate.index_at(at) for at in signals.resumes(rate.axis)}
-    suspects = {index: "at the resume" for index in resumes if 2 <= index < len(rate)}
+    suspects = {index: "just after a resume" for index in resumes if 2 <= index < len(rate)}
     if glide := _glide(signals):
         # A resume may leave no other trace in the log.
         peak = np.maximum.accumulate(values)
         rises = np.flatnonzero((np.diff(values) > 0.02 * peak[1:]) & (values < 0.9 * peak)[:-1]) + 1
         if len(rises) > 0 and rises[-1] - rises[0] < len(rate) // 4:
             first = int(rises[0]) - int(values[rises[0] - 1] < 0.5 * values[rises[0] - 2])
-            suspects.setdefault(first, f"though the config says {glide}")
+            suspects.setdefault(max(first, 2), f"though the config says {glide}")
     told = -2
     for suspect, why in sorted(suspects.items()):
         # A warm-up that starts again may pass through the old rate just as it is logged.
@@ -74,9 +74,9 @@ def _jumps(signals: Signals, rate: Signal) -> Iterator[Finding]:
             told = index
             yield Finding(
                 "lr-jump",
-                rate.place(index),
+                rate.place(suspect if suspect in resumes else index),
                 f"{rate.key} goes from {rate.show(values[index - 1])} to "
-                f"{rate.show(values[index])} at {rate.place(index)}, {why}. The schedule began at "
+                f"{rate.show(values[index])} by {rate.place(index)}, {why}. The schedule began at "
                 f"{rate.show(values[0])} and had peaked at {rate.show(values[:index].max())}.",
                 rate.key,
                 until=float(rate.positions[index]),

@@ -89,10 +89,14 @@ def _calm_before(loss: Signal, index: int, calm: Bools) -> _Calm | None:
         return None
     recent = history[-60:]
     sd = noise(recent)
-    if len(history) < 30:
-        # So few points may have been calm by chance. Those that follow can only raise the bar.
-        sd = max(sd, noise(loss.values[index + 1 : index + 31]), 0.5 * float(np.diff(recent).std()))
-    if rise <= _SCORE * sd:
+    bar = _SCORE * sd
+    if len(history) < 100:
+        # Early on the noise is still growing, and so few points may have been calm by chance.
+        # Those that follow can only raise the bar.
+        after = noise(loss.values[index + 1 : index + 31])
+        bar = _SCORE * max(sd, after, 0.5 * float(np.diff(recent).std()))
+        bar *= 1.6 if value < loss.start else 1
+    if rise <= bar:
         return None
     untrained = loss.start > level and value > loss.start + 0.5 * (loss.start - level)
     if recent.min() > 0 and not untrained and np.log(value / level) < 4.5 * noise(np.log(recent)):

@@ -68,7 +68,7 @@ class Collector:
     """Feed it each line, call `settle_commas`, then take `tracks`."""
 
     def __init__(self) -> None:
-        self._tracks: dict[tuple[Shape, int | None], Track] = {}
+        self._tracks: dict[tuple[Shape, int | None, int], Track] = {}
         self._cutter = lines.Cutter()
         self._parse = functools.lru_cache(maxsize=8192)(self._prepare)
         # The split of the last heading, and the names that its own line had.
@@ -116,11 +116,13 @@ class Collector:
 
     def _track(self, form: "_Form", rank: int | None, split: Split | None) -> Track | None:
         shape = form.parsed.shape.within(split) if split else form.parsed.shape
-        if (shape, rank) not in self._tracks:
+        # Lines of one shape differ in width if some have a counter that the shape does not use.
+        key = shape, rank, 2 + len(form.parsed.slots)
+        if key not in self._tracks:
             if len(self._tracks) >= MAX_TRACKS * (1 if rank in (None, 0) else 0.5):
                 return None
-            self._tracks[shape, rank] = Track(shape, rank, 2 + len(form.parsed.slots))
-        form.tracks[rank, split] = self._tracks[shape, rank]
+            self._tracks[key] = Track(*key)
+        form.tracks[rank, split] = self._tracks[key]
         return form.tracks[rank, split]
 
     def settle_commas(self) -> str | None:

@@ -34,7 +34,7 @@ def old():
 def run(cli):
     def run(candidate, baseline, *options):
         files = write("new/predictions.csv", candidate), write("old/predictions.csv", baseline)
-        return cli.json("eval", *files, *options)
+        return cli.json("eval", *files, "--examples", "0", *options)
 
     return run
 
@@ -265,6 +265,7 @@ def test_plots_and_tables_from_different_checkpoints(run, new, old):
         ("postprocess", ("strip", None), "postprocessing-mismatch", "confounded"),
         ("harness_version", ("0.4.9", "0.4.2"), "harness-mismatch", "confounded"),
         ("checkpoint_selection", ("best", "last"), "selection-mismatch", "confounded"),
+        ("checkpoint", ("a/step-9000", "b/step-3000"), "checkpoint-mismatch", "confounded"),
         ("tta", (True, False), "tta-mismatch", "confounded"),
         ("ensemble_size", (5, 1), "ensembling-mismatch", "confounded"),
         ("train_data", ("v2.jsonl", "v1.jsonl"), "data-mismatch", "confounded"),
@@ -308,6 +309,13 @@ def test_a_model_that_changed_during_the_run(run, new, old):
 def test_best_against_last_is_a_difference_in_selection(cli, new, old):
     found = cli.json("eval", write("wide_best.csv", new), write("narrow_last.csv", old))
     assert codes(found) == {"selection-mismatch"}
+
+
+def test_two_runs_at_different_steps_but_not_two_steps_of_one_run(cli, new, old):
+    late = write("wide/step9000.csv", new)
+    assert cli.json("eval", late, write("wide/step3000.csv", old))["warnings"] == []
+    found = cli.json("eval", late, write("narrow/step3000.csv", old))
+    assert "9000 against 3000" in message(found, "selection-mismatch")
 
 
 def test_other_metrics_or_scales_are_an_artifact(run):

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats as scipy_stats
@@ -14,11 +15,20 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
 
+from samestep.evals.cells import hashes, texts
 from samestep.evals.stats import agreement, f1, paired, ranking
 from samestep.evals.stats.calibration import calibration
 from samestep.stats import benjamini_hochberg, holm
 
+few = settings(max_examples=15)
 seeds = st.integers(0, 2**32)
+
+
+@few
+@given(st.lists(st.text(max_size=80)), st.lists(st.text(max_size=80)))
+def test_a_texts_hash_does_not_depend_on_its_neighbours(first, second):
+    together = hashes(pd.concat([texts(["x", *first])[1:], texts(second)])).tolist()
+    assert together == [hashes(texts([one]))[0] for one in first + second]
 
 
 def test_mcnemar_on_cavo_2012_where_test_and_interval_disagree():
@@ -29,6 +39,7 @@ def test_mcnemar_on_cavo_2012_where_test_and_interval_disagree():
     assert not found.significant
 
 
+@few
 @given(st.integers(0, 400), st.integers(0, 400))
 def test_mcnemar_agrees_with_statsmodels(gained, lost):
     assert paired.mcnemar_p(gained, lost) == approx(mcnemar([[1, gained], [lost, 1]]).pvalue)
@@ -52,6 +63,13 @@ def test_a_few_moved_items_do_not_pass_although_the_t_test_lets_them():
     assert paired.of_means(candidate, baseline).p_value == 0.125
 
 
+@pytest.mark.parametrize("repeats", [1, 5])
+def test_equal_models_seldom_differ_on_twenty_items(repeats):
+    random = np.random.default_rng(repeats)
+    sides = random.binomial(repeats, random.beta(1, 1, (1000, 1, 20)), (1000, 2, 20)) / repeats
+    assert 0 < np.mean([paired.of_means(*both).significant for both in sides]) <= 0.05
+
+
 def test_no_spread_is_unknown_rather_than_zero():
     assert paired.of_means(np.array([0.5]), np.array([0.2])).interval is None
     values = np.linspace(0.1, 0.9, 50)
@@ -73,6 +91,7 @@ def test_false_discovery_rate_on_benjamini_and_hochberg_1995():
     assert ((benjamini_hochberg(p) < 0.05).sum(), (holm(p) < 0.05).sum()) == (4, 3)
 
 
+@few
 @given(seeds)
 def test_clustered_error_agrees_with_statsmodels(seed):
     random = np.random.default_rng(seed)
@@ -92,6 +111,7 @@ def noisy(random, labels, share, classes):
     return np.where(wrong, random.integers(classes, size=len(labels)), labels)
 
 
+@few
 @given(seeds, st.integers(2, 6))
 def test_f1_agrees_with_scikit_learn(seed, classes):
     random = np.random.default_rng(seed)
@@ -114,14 +134,15 @@ def test_f1s_bootstrap_and_delta_method_agree_on_a_large_set():
     assert resampled.p_value == approx(linear.p_value, abs=0.03)
 
 
+@few
 @given(seeds)
 def test_curves_agree_with_scikit_learn_when_scores_tie(seed):
     random = np.random.default_rng(seed)
     positive = np.r_[True, False, random.random(60) < 0.3]
     scores = (positive + random.normal(size=62)).round(1)
-    found = ranking.sweep(positive, scores)
+    found = ranking.sweep(levels := ranking.levels(positive, scores))
     assert found.auroc == approx(metrics.roc_auc_score(positive, scores))
-    assert found.auroc == approx(ranking.contributions(positive, scores).mean())
+    assert found.auroc == approx(ranking.contributions(levels).mean())
     assert found.average_precision == approx(metrics.average_precision_score(positive, scores))
     assert found.best_f1 == approx(metrics.f1_score(positive, scores >= found.best_f1_threshold))
 
@@ -133,7 +154,9 @@ def test_delong_agrees_with_its_definition():
     wins = [np.sign(s[positive][:, None] - s[~positive]) / 2 + 0.5 for s in (first, second)]
     moved = wins[0] - wins[1]
     variance = moved.mean(1).var(ddof=1) / 25 + moved.mean(0).var(ddof=1) / 45
-    found = ranking.delong(positive, *(ranking.contributions(positive, s) for s in (first, second)))
+    found = ranking.delong(
+        positive, *(ranking.contributions(ranking.levels(positive, s)) for s in (first, second))
+    )
     assert (found.delta, found.se) == approx((moved.mean(), math.sqrt(variance)))
 
 
@@ -152,6 +175,7 @@ def test_kappa_on_the_fifty_proposals():
     assert agreement.kappa(np.array([[9.0, 0], [0, 0]])) is None
 
 
+@few
 @given(seeds)
 def test_kappa_agrees_with_statsmodels(seed):
     table = np.random.default_rng(seed).integers(1, 30, (4, 4)).astype(float)

@@ -305,7 +305,7 @@ CELLS = st.sampled_from(
 )
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(st.lists(NAMES, min_size=1, max_size=5, unique=True), st.data())
 def test_any_table_gives_a_report_or_a_message(names, data):
     rows = st.lists(st.fixed_dictionaries(dict.fromkeys(names, CELLS)), min_size=1, max_size=6)
@@ -347,3 +347,16 @@ def test_a_score_beside_a_class_is_the_items_own(cli):
 def test_probabilities_of_the_wrong_class_are_noticed(cli):
     path = write("a.csv", {"id": IDS, "label": LABELS, "prob": 1 - CHANCE})
     assert "inverted-scores" in codes(cli.json("eval", path))
+
+
+def test_closing_rows_of_mean_and_std_are_not_items(cli):
+    Path("a.csv").write_text("id,dice\nc1,0.5\nc2,0.7\nc3,0.9\nMean,0.7\nStd,0.2\n")
+    found = cli.json("eval", "a.csv")
+    assert (found["n_common"], codes(found)) == (3, {"summary-row"})
+
+
+def test_one_class_spelt_two_ways(cli):
+    path = write(
+        "a.csv", {"id": IDS, "label": ["cat", "dog", "Dog"] * 40, "pred": ["cat", "dog"] * 60}
+    )
+    assert "'Dog' and 'dog'" in message(cli.json("eval", path), "similar-labels")

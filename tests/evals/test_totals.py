@@ -121,3 +121,17 @@ def test_items_against_a_published_total(cli):
         "eval", write("ours.csv", clear_pair()[0]), document("paper.json", {"acc": 0.85})
     )
     assert (found["delta"], found["verdict"]["evidence"]) == (approx(0.05), "inconclusive")
+
+
+def test_a_trainers_folder_of_summaries_is_one_evaluation(cli):
+    for folder, accuracy, seen in (("new", 0.9, 9000), ("old", 0.8, 3000)):
+        evaluated = {"eval_accuracy": accuracy, "eval_samples": 500, "eval_runtime": accuracy}
+        trained = {"train_loss": 0.3, "train_samples": seen}
+        for name, values in (("eval", evaluated), ("train", trained), ("all", evaluated | trained)):
+            document(f"{folder}/{name}_results.json", values)
+    found = cli.json("eval", "new", "old")
+    assert (found["metric"], found["delta"], found["warnings"]) == (
+        "eval_accuracy",
+        approx(0.1),
+        [],
+    )

@@ -39,7 +39,7 @@ def analyse(sides: Sides, options: Options) -> Report:
         conclude(found, None if p is None or len(studies) == 1 else corrected, options)
         for found, p, corrected in zip(studies, p_values, adjusted, strict=True)
     )
-    warnings += [notice for comparison in comparisons for notice in comparison.warnings]
+    warnings[:0] = [notice for comparison in comparisons for notice in comparison.warnings]
     guesses = [*sides.guesses, *_metric_guess(studies[0], options), *_reading_guesses(arms)]
     guesses += [guess for found in studies for guess in found.guesses]
     return Report(comparisons, ranking, distinct(warnings), tuple(dict.fromkeys(guesses)))

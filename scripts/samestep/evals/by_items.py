@@ -256,7 +256,8 @@ def _row(pair: Pair, measure: Measure) -> Row | None:
     ]
     if not values:
         return None
-    return Row(measure.name, float(np.mean(values)), higher_is_better=measure.higher_is_better)
+    n = int(pair.scored(measure).sum())
+    return Row(measure.name, float(np.mean(values)), n=n, higher_is_better=measure.higher_is_better)
 
 
 def _missing(found: Study, pair: Pair, first: Evaluation) -> Iterator[str]:

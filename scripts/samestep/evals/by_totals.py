@@ -145,6 +145,7 @@ def study(candidate: Arm, baseline: Arm | None, options: Options) -> Study:
         found.details["changes"] = tuple(changes)
         checks.same_quantity(found, names[0], names[1])
         found.audit.findings += _other_split(names)
+        found.audit.findings += _not_reported(arms, names) if options.metric is None else ()
         found.audit.findings += _falls(
             rows, measure.sign * found.outcome.difference.delta, names[0]
         )
@@ -205,6 +206,12 @@ def _sizes(tables: Sequence[Table], sides: Sequence[Side]) -> list[Finding] | No
             )
         ]
     return None
+
+
+def _not_reported(arms: Sequence[Arm], names: Sequence[str]) -> Iterator[Finding]:
+    lead = metric_names.headline([*names, *(arm.first.metric for arm in arms)])
+    if lead not in names:
+        yield Finding("missing-scores", f"Only one side reports {lead}, so {names[0]} is compared.")
 
 
 def _other_split(names: Sequence[str]) -> Iterator[Finding]:

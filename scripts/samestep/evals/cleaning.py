@@ -34,12 +34,11 @@ class Cleaned:
 def clean(evaluation: Evaluation, rows: Items) -> Cleaned:
     items = rows.take(filled(rows["id"]))
     without_id = len(rows) - len(items)
-    (ids,), distinct = encode(items["id"])
     identical: tuple[str, ...] = ()
     conflicting: tuple[str, ...] = ()
     repeats, attempts, unnumbered = 1, items, False
-    if len(distinct) < len(items):
-        keys = ids
+    if not np.diff(np.sort(items.id_hashes)).all():
+        keys = ids = items.encoded("id")[0]
         if "repeat" in items:
             (turns,), _ = encode(items["repeat"])
             (keys,), _ = encode(pd.Series(ids * len(items) + turns))
@@ -53,10 +52,8 @@ def clean(evaluation: Evaluation, rows: Items) -> Cleaned:
         (ids,), distinct = encode(items["id"])
         if len(distinct) < len(items):
             items, repeats = _average(items, ids), int(np.bincount(ids).max())
-    status = attempts["status"].mask(
-        ~filled(attempts["status"]) & ~filled(attempts[MAIN]), "no score"
-    )
-    failures = {str(kind): int(n) for kind, n in status[filled(status)].value_counts().items()}
+    status = attempts["status"][filled(attempts["status"]) | ~filled(attempts[MAIN])]
+    failures = {str(kind) or "no score": int(n) for kind, n in status.value_counts().items()}
     return Cleaned(
         evaluation, rows, items, without_id, identical, conflicting, repeats, unnumbered, failures
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from samestep.evals.cells import encode, filled, floats, natural, same, texts
+from samestep.evals.cells import encode, filled, floats, merge, natural, same, texts
 from samestep.evals.integrity.audit import Finding
 from samestep.evals.measures import MAIN, Measure
 from samestep.evals.model import Items
@@ -29,15 +29,16 @@ def classifier(items: Items, classes: Sequence[str]) -> Classifier | None:
         return None
     items, sweep = items.take(filled(items["label"])), None
     positive = classes[1] if len(classes) == 2 else None
-    if positive is not None and "margin" in items:
-        known = filled(items["margin"])
-        is_positive = same(items["label"], positive)[known]
-        if 0 < is_positive.sum() < len(is_positive):
-            sweep = ranking.sweep(is_positive, floats(items["margin"])[known])
-    majority = float(items["label"].value_counts().max() / max(len(items), 1))
+    if positive is not None and "margin" in items and (levels := items.levels(positive)):
+        sweep = ranking.sweep(levels)
+    majority = float(np.bincount(items.encoded("label")[0], minlength=1).max() / max(len(items), 1))
     if "prediction" not in items:
         return Classifier((), majority, positive=positive, sweep=sweep) if sweep else None
-    (_, labels, predictions), names = encode(texts(classes), items["label"], items["prediction"])
+    (_, labels, predictions), names = merge(
+        (np.arange(len(classes)), texts(classes)),
+        items.encoded("label"),
+        items.encoded("prediction"),
+    )
     size, right = len(names), labels == predictions
     support, called = np.bincount(labels, minlength=size), np.bincount(predictions, minlength=size)
     hits, scores = (
@@ -85,7 +86,11 @@ def _calibration(items: Items, positive: str | None) -> Calibration | None:
     column = "probability" if two else "confidence"
     if column not in items or not (known := filled(items[column])).any():
         return None
-    happened = same(items["label"], positive if two and positive else items["prediction"])
+    happened = (
+        items.equals("label", positive)
+        if two and positive
+        else same(items["label"], items["prediction"])
+    )
     return calibration(floats(items[column])[known], happened[known])
 
 
@@ -94,8 +99,8 @@ def error_shift(pair: Pair) -> Iterator[Finding]:
     candidate, baseline = pair.candidate[0], pair.baseline[0]
     if not pair.positive or "prediction" not in candidate or "prediction" not in baseline:
         return
-    positive = same(candidate["label"], pair.positive)
-    now, before = (same(items["prediction"], pair.positive) for items in (candidate, baseline))
+    positive = candidate.equals("label", pair.positive)
+    now, before = (items.equals("prediction", pair.positive) for items in (candidate, baseline))
     missed = [int((positive & ~called).sum()) for called in (before, now)]
     alarms = [int((~positive & called).sum()) for called in (before, now)]
     moved = paired.of_means(now.astype(np.float64), before.astype(np.float64), pair.clusters)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from samestep.evals.cells import floats, same
 from samestep.evals.measures import Measure
 from samestep.evals.model import Items
 from samestep.evals.pairing import Pair, item_scores
@@ -45,7 +44,9 @@ def examples(
 def _scores(pair: Pair, side: tuple[Items, ...], measure: Measure) -> Floats:
     if measure.per_item is not None:
         return item_scores(side, measure.per_item)
-    return ranking.placements(same(side[0]["label"], pair.positive), floats(side[0]["margin"]))
+    levels = side[0].levels(pair.positive)
+    assert levels is not None
+    return ranking.placements(levels)
 
 
 def _chosen(
@@ -53,7 +54,7 @@ def _chosen(
 ) -> Iterator[tuple[Any, Indices]]:
     def drawn(rows: Bools) -> Indices:
         at = np.flatnonzero(rows)
-        return np.sort(paired.generator().choice(at, min(limit, len(at)), replace=False))
+        return paired.generator().choice(at, min(limit, len(at)), replace=False)
 
     def largest(values: Floats, rows: Bools) -> Indices:
         at = np.flatnonzero(rows)
@@ -84,7 +85,7 @@ def _chosen(
 def _cells(items: Items, rows: Indices) -> list[dict[str, Any]]:
     """Some rows as they may be shown. A column that the file lacks is blank."""
     shown = ("id", "text", "label", "image", "prediction", "output", "status")
-    records = items.frame.filter([*shown, "confidence"]).take(rows).to_dict("records")
+    records = items.frame.take(rows).to_dict("records")
     return [
         {name: _text(record.get(name, "")) for name in shown}
         | {"confidence": record.get("confidence", math.nan)}

@@ -14,7 +14,7 @@ from samestep.evals.aspects import words_of
 from samestep.evals.cells import natural
 from samestep.evals.model import Arm, Evaluation
 from samestep.evals.options import Options
-from samestep.evals.readers import harness, inspect_log, sidecars
+from samestep.evals.readers import harness, inspect_log, sidecars, totals
 from samestep.notices import Notice
 
 T = TypeVar("T")
@@ -29,8 +29,8 @@ _SHARD = re.compile(
     rf"{_EDGE}(?:\d+[-_]of[-_](\d+)|(?<![a-z])(?:shard|rank|part|page|chunk){_EDGE}\d+)", re.I
 )
 _GENERIC = re.compile(
-    r"(?:(?:eval|evaluation|test|val|valid|validation|dev|all|final|model|preds?|predictions?|"
-    r"results?|outputs?|scores?|metrics|report|items|samples|summary)_?)*"
+    r"eval|evaluation|test|val|valid|validation|dev|train|all|final|model|predict|preds?"
+    r"|predictions?|results?|outputs?|scores?|metrics|report|items|samples|summary|"
 )
 _FEWEST_CHECKPOINTS = 3
 
@@ -47,11 +47,15 @@ def _groups(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     return list(groups.values())
 
 
+def _is_generic(name: str) -> bool:
+    return all(map(_GENERIC.fullmatch, words_of(name).split("_")))
+
+
 def _file_name(path: Path) -> str:
     """A file's name, or its folder's where that says more than `predictions`."""
     absolute = path.absolute()
     names = [sidecars.stem(absolute), *(folder.name for folder in absolute.parents[:2])]
-    return next((name for name in names if not _GENERIC.fullmatch(words_of(name))), names[0])
+    return next((name for name in names if not _is_generic(name)), names[0])
 
 
 def _named(evaluation: Evaluation) -> Evaluation:
@@ -108,11 +112,13 @@ def _of_seeds(seeds: list[Evaluation]) -> Arm:
 
 
 def _whole(found: Sequence[Evaluation], options: Options) -> Iterator[Evaluation]:
-    """Put shards of one file together, and Inspect's logs of one model's tasks."""
+    """Put together the shards of a file, one model's Inspect logs, and a folder's summaries."""
 
     def key(one: Evaluation) -> Hashable:
         if one.format == inspect_log.FORMAT:
             return one.path.parent, one.name
+        if one.items is None and not one.name and _is_generic(sidecars.stem(one.path)):
+            return one.path.parent
         return _SHARD.sub("", str(one.path)), one.name
 
     for parts in _groups(found, key):
@@ -120,10 +126,23 @@ def _whole(found: Sequence[Evaluation], options: Options) -> Iterator[Evaluation
         if len(parts) > 1 and parts[0].format == inspect_log.FORMAT:
             single = len(set(tasks)) == len(tasks) and all(len(task) == 1 for task in tasks)
             yield from [harness.combine(parts, options)] if single else parts
+        elif len(parts) > 1 and key(parts[0]) == parts[0].path.parent:
+            yield from _join_totals(parts)
         elif len(parts) > 1 and (joined := _join_shards(parts)):
             yield joined
         else:
             yield from parts
+
+
+def _join_totals(parts: list[Evaluation]) -> list[Evaluation]:
+    """A trainer leaves `eval_results.json`, `train_results.json` and `all_results.json`."""
+    figures = [total for part in parts for total in part.totals]
+    if len({(t.task, t.name, t.value) for t in figures}) > len({(t.task, t.name) for t in figures}):
+        return parts  # They give one metric two values, so they are of different splits or models.
+    settings = tuple(setting for part in parts for setting in part.settings)
+    return [
+        replace(parts[0], metric=totals.lead(figures), totals=tuple(figures), settings=settings)
+    ]
 
 
 def _join_shards(parts: list[Evaluation]) -> Evaluation | None:
@@ -158,7 +177,8 @@ def _with_summaries(evaluations: list[Evaluation]) -> list[Evaluation]:
     summaries = [one for one in evaluations if one.items is None]
     unused = set(summaries)
     for at, one in enumerate(detailed):
-        own = {words_of(one.name), _GENERIC.sub("", words_of(one.name)).strip("_")}
+        words = words_of(one.name).split("_")
+        own = {"_".join(words), "_".join(word for word in words if not _is_generic(word))}
         for row in (row for row in summaries if words_of(row.name) in own):
             if row.path.parent in one.path.parents[:2] and row.metric and STEP.sub("", row.name):
                 detailed[at] = replace(detailed[at], totals=(*detailed[at].totals, *row.totals))

@@ -1,5 +1,6 @@
 """What every reader produces: one checkpoint's outputs, and what is known of their making."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,8 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from samestep.evals.cells import Column, floats
+from samestep.evals.cells import Column, encode, filled, floats, hashes, same
+from samestep.evals.stats import ranking
 from samestep.model import Bools, Floats, Indices
 from samestep.notices import Guess, Notice
 
@@ -32,6 +35,8 @@ class Items:
     """
 
     frame: pd.DataFrame
+    _encoded: dict[str, tuple[Indices, Column]] = field(default_factory=dict, init=False)
+    _levels: dict[str, ranking.Levels | None] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -49,7 +54,33 @@ class Items:
     def score(self, name: str) -> Floats:
         return floats(self.frame[f"score:{name}"])
 
+    def encoded(self, column: str) -> tuple[Indices, Column]:
+        """A column's values by number, and the distinct values."""
+        if column not in self._encoded:
+            (codes,), values = encode(self[column])
+            self._encoded[column] = codes, values
+        return self._encoded[column]
+
+    def equals(self, column: str, value: str) -> Bools:
+        """For a column with few values, quicker than comparing its text again."""
+        codes, values = self.encoded(column)
+        return same(values, value)[codes]
+
+    def levels(self, positive: str) -> ranking.Levels | None:
+        """The items that have a label and a margin, ranked by the margin."""
+        if positive not in self._levels:
+            known = self.take(filled(self["margin"]) & filled(self["label"]))
+            is_positive, margin = known.equals("label", positive), floats(known["margin"])
+            self._levels[positive] = ranking.levels(is_positive, margin)
+        return self._levels[positive]
+
+    @functools.cached_property
+    def id_hashes(self) -> NDArray[np.uint64]:
+        return hashes(self["id"])
+
     def take(self, rows: Bools | Indices) -> "Items":
+        if rows.dtype == np.bool_ and rows.all():
+            return self
         at = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
         if len(at) == len(self) and (np.diff(at) == 1).all():
             return self

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from samestep.evals.cells import Column, encode, filled, floats, same
+from samestep.evals.cells import Column, encode, filled, floats, merge, same
 from samestep.evals.measures import Measure
 from samestep.evals.model import Items
 from samestep.evals.results import Row
@@ -64,9 +64,8 @@ class Pair:
 
 def join(files: Sequence[Items]) -> tuple[list[Items], list[Bools]]:
     """The items that all the files have, in the first one's order, and which rows those were."""
-    first = files[0]["id"]
-    if all(len(items) == len(first) and same(items["id"], first).all() for items in files[1:]):
-        return list(files), [np.ones(len(first), dtype=np.bool_) for _ in files]
+    if (reordered := _in_one_order(files)) is not None:
+        return reordered, [np.ones(len(items), dtype=np.bool_) for items in files]
     codes, distinct = encode(*(items["id"] for items in files))
     everywhere = np.bincount(np.concatenate(codes)) == len(files)
     joined = []
@@ -77,17 +76,33 @@ def join(files: Sequence[Items]) -> tuple[list[Items], list[Bools]]:
     return joined, [everywhere[own] for own in codes]
 
 
+def _in_one_order(files: Sequence[Items]) -> list[Items] | None:
+    """The quick way, for the usual case that the files hold the same ids. Otherwise None."""
+    first, *others = files
+    result = [first]
+    for items in others:
+        if len(items) != len(first):
+            return None
+        if not np.array_equal(items.id_hashes, first.id_hashes):
+            rows = np.empty(len(first), dtype=np.intp)
+            rows[np.argsort(first.id_hashes)] = np.argsort(items.id_hashes)
+            items = items.take(rows)
+        if not same(items["id"], first["id"]).all():
+            return None
+        result.append(items)
+    return result
+
+
 def contributions(items: Items, measure: Measure, positive: str = "") -> Floats | None:
     """A number for each item whose mean is the metric, and whose spread is its uncertainty.
 
     None where the metric is undefined, as AUROC is on items of one class.
     """
     if measure.kind == "auroc":
-        is_positive = same(items["label"], positive)
-        both = 0 < is_positive.sum() < len(items)
-        return ranking.contributions(is_positive, floats(items["margin"])) if both else None
+        levels = items.levels(positive)
+        return ranking.contributions(levels) if levels else None
     if measure.kind in ("f1", "f1_macro"):
-        (labels, predictions), names = encode(items["label"], items["prediction"])
+        (labels, predictions), names = merge(items.encoded("label"), items.encoded("prediction"))
         return f1.contributions(labels, predictions, _averaged(names, measure, positive))
     values = floats(items[measure.column])
     if measure.kind == "rmse" and (root := math.sqrt(values.mean())) > 0:
@@ -161,11 +176,14 @@ def _exact(pair: Pair, measure: Measure, parts: list[Floats]) -> Difference | No
     if len(parts) > 2 or pair.clusters is not None or measure.kind in ("mean", "rmse"):
         return None
     candidate, baseline = pair.everyone
-    if not same(candidate["label"], baseline["label"]).all():
+    (labels, theirs), _ = merge(candidate.encoded("label"), baseline.encoded("label"))
+    if (labels != theirs).any():
         return None
     if measure.kind == "auroc":
-        return ranking.delong(same(candidate["label"], pair.positive), *parts)
-    codes, names = encode(candidate["label"], candidate["prediction"], baseline["prediction"])
+        return ranking.delong(candidate.equals("label", pair.positive), *parts)
+    codes, names = merge(
+        candidate.encoded("label"), candidate.encoded("prediction"), baseline.encoded("prediction")
+    )
     return f1.resampled(codes[0], codes[1], codes[2], _averaged(names, measure, pair.positive))
 
 

@@ -27,7 +27,9 @@ def conclude(found: Study, p_adjusted: float | None, options: Options) -> Compar
     difference = found.outcome.difference if found.outcome else None
     clear = bool(difference and difference.significant and (p_adjusted or 0) < ALPHA)
     evidence, reason = _judge(found, clear, p_adjusted, options.min_effect)
-    wanted = [f.action for f in sorted(found.audit.findings, key=lambda f: not f.bars) if f.action]
+    # What bears on the verdict comes first, since a long page is cut from the end.
+    findings = sorted(found.audit.findings, key=lambda finding: not finding.because)
+    wanted = [finding.action for finding in findings if finding.action]
     wanted += _further(found, evidence, clear, options.min_effect)
     actions = sorted(dict.fromkeys(wanted), key=lambda action: COSTS.index(action.cost))
     winner, tested = None, {}
@@ -60,7 +62,7 @@ def conclude(found: Study, p_adjusted: float | None, options: Options) -> Compar
         checks=found.audit.checks,
         missing=(*_missing(found), *found.missing),
         next_actions=tuple(actions),
-        warnings=distinct(finding.notice for finding in found.audit.findings),
+        warnings=distinct(finding.notice for finding in findings),
         **details,
     )
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from samestep.cli.exporting import export, table_option
 from samestep.cli.output import emit, json_option, save
 from samestep.evals.options import ROLES, Options
 from samestep.gate import receipts
@@ -65,6 +66,7 @@ def _columns(_: Any, __: Any, given: tuple[str, ...]) -> dict[str, tuple[str, ..
 @click.option(
     "--plots", type=click.Path(file_okay=False, path_type=Path), help="Write PNG plots here."
 )
+@table_option
 @json_option
 def command(
     outputs: tuple[str, ...],
@@ -72,6 +74,7 @@ def command(
     examples: int | None,
     out: Path | None,
     plots: Path | None,
+    tables: tuple[Path, ...],
     as_json: bool,
     **chosen: Any,
 ) -> None:
@@ -91,17 +94,23 @@ def command(
     options = Options(**chosen) if examples is None else Options(**chosen, examples=examples)
     sides = open_sides(outputs, baseline, options)
     report = analyse(sides, options)
-    written = _write(report, out, plots)
+    arms = [*sides.candidates, *filter(None, [sides.baseline])]
+    read = [path for arm in arms for one in arm.evaluations for path in (one.path, *one.covers)]
+    written = _write(report, out, plots, [*read, *options.train, *filter(None, [options.labels])])
+    if tables:
+        from samestep.render.export.evaluations import evaluation_sheet
+
+        export(tables, lambda order: evaluation_sheet(report, sides, order))
     markdown = to_markdown(report, written, only_examples=bool(examples))
     if receipts.wanted():
-        arms = [*sides.candidates, *filter(None, [sides.baseline])]
         receipts.leave(receipt_of(report, arms, markdown))
     emit(as_json, lambda: to_body(report, written), lambda: markdown, report.warnings)
 
 
-def _write(report: "Report", out: Path | None, folder: Path | None) -> list[Path]:
+def _write(report: "Report", out: Path | None, folder: Path | None, read: list[Path]) -> list[Path]:
     from samestep.render.evaluation import to_html, to_markdown
     from samestep.render.evaluation.plots import plots_of
+    from samestep.render.figures import is_our_png
 
     as_html = out is not None and out.suffix.lower() == ".html"
     plots = plots_of(report) if as_html or folder is not None else []
@@ -111,6 +120,12 @@ def _write(report: "Report", out: Path | None, folder: Path | None) -> list[Path
         files[out] = text.encode("utf-8", "replace")
     if folder is not None:
         files |= {folder / f"{plot.name}.png": plot.png for plot in plots}
+    # These names are ours, not the user's, whose own confusion.png may well lie there.
+    for path in files:
+        if path.suffix == ".png" and path.is_file() and not is_our_png(path.read_bytes()):
+            raise click.BadParameter(
+                f"{path} was not drawn by samestep. Choose another folder.", param_hint="--plots"
+            )
     for path, data in files.items():
-        save(path, data)
+        save(path, data, read)
     return list(files)

@@ -1,7 +1,8 @@
 """Faults that one file shows by itself."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -28,6 +29,7 @@ def check(audit: Audit, side: Cleaned, name: str) -> None:
     audit.record("every item answered", _failures(side, name))
     audit.record("references present", _empty_references(side.items, name))
     audit.findings += _contradicted_scores(side, name)
+    audit.findings += _similar_labels(side.evaluation.classes, name)
 
 
 def _duplicate_ids(side: Cleaned, name: str) -> Iterator[Finding]:
@@ -99,6 +101,8 @@ def _partial(side: Cleaned, name: str) -> list[Finding] | None:
 
 def failed(side: Cleaned, items: Items) -> Bools:
     """The items that got no usable answer, apart from those that the benchmark calls wrong."""
+    if not side.failures:
+        return np.zeros(len(items), dtype=np.bool_)
     status = items["status"]
     counted = status.isin(side.evaluation.counted_failures).to_numpy(dtype=np.bool_)
     return (filled(status) & ~counted) | ~filled(items[MAIN])
@@ -135,7 +139,8 @@ def without_reference(items: Items) -> Bools | None:
     label = items["label"]
     empty = ~filled(label)
     if is_text(label):
-        empty = empty | label.isin(["[]", '[""]', "['']"]).to_numpy(dtype=np.bool_)
+        codes, values = items.encoded("label")
+        empty = values.isin(["", "[]", '[""]', "['']"]).to_numpy(dtype=np.bool_)[codes]
     return None if empty.all() else empty
 
 
@@ -154,9 +159,24 @@ def _empty_references(items: Items, name: str) -> list[Finding] | None:
     ]
 
 
+def _similar_labels(classes: Sequence[str], name: str) -> Iterator[Finding]:
+    spellings: dict[str, str] = {}
+    # Single letters may differ by case on purpose, as in handwriting.
+    for label in (label for label in classes if len(label) > 1):
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if (other := spellings.setdefault(plain, label)) != label:
+            message = (
+                f"{name} has both the labels {other!r} and {label!r}, which count as different."
+            )
+            yield Finding("similar-labels", message)
+            return
+
+
 def _contradicted_scores(side: Cleaned, name: str) -> Iterator[Finding]:
     items = side.items
-    if not side.evaluation.classes or "score:accuracy" not in items or "prediction" not in items:
+    if side.evaluation.metric == "accuracy" or not side.evaluation.classes:
+        return
+    if "score:accuracy" not in items or "prediction" not in items:
         return
     known = filled(items[MAIN]) & filled(items["score:accuracy"])
     given = floats(items[MAIN])

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from samestep.evals.aspects import ASPECTS, MEASUREMENT, RUNTIME, words_of
-from samestep.evals.cells import filled, floats, same
+from samestep.evals.cells import filled, floats
+from samestep.evals.grouping import STEP, step_in
 from samestep.evals.integrity.audit import Audit, Finding
 from samestep.evals.integrity.two_files import differing
 from samestep.evals.model import Arm, Evaluation, Items, Setting
@@ -78,8 +79,9 @@ def _threshold_range(items: Items, positive: str) -> tuple[float, float] | None:
     if "margin" not in items or "prediction" not in items:
         return None
     known = filled(items["margin"]) & filled(items["prediction"])
-    margin, called = floats(items["margin"])[known], same(items["prediction"], positive)[known]
-    low, high = np.max(margin[~called], initial=-np.inf), np.min(margin[called], initial=np.inf)
+    margin, called = floats(items["margin"])[known], items.equals("prediction", positive)[known]
+    low = np.where(called, -np.inf, margin).max(initial=-np.inf)
+    high = np.where(called, margin, np.inf).min(initial=np.inf)
     return (float(low), float(high)) if low <= high and np.isfinite([low, high]).all() else None
 
 
@@ -103,6 +105,16 @@ def _observed(pair: Pair) -> Iterator[tuple[Setting, Any, Any]]:
         )
 
 
+def _trained_for(first: Evaluation, second: Evaluation) -> Iterator[tuple[Setting, Any, Any]]:
+    """Two runs that are taken at different steps. Within one run, the step is what is compared."""
+    places = [f"{one.path.absolute()} {one.name}" for one in (first, second)]
+    steps = [
+        step_in(f"{one.path.parent.name}/{one.path.name} {one.name}") for one in (first, second)
+    ]
+    if None not in steps and steps[0] != steps[1] and len({STEP.sub("", p) for p in places}) > 1:
+        yield Setting("checkpoint", None, "selection"), steps[0], steps[1]
+
+
 def is_varied(vary: Sequence[str], aspect: str, key: str = "") -> bool:
     names = {words_of(name) for name in (aspect, ASPECTS[aspect], key, key.rpartition(".")[2])}
     return any(words_of(word) in names for word in vary)
@@ -113,6 +125,7 @@ def changes(
 ) -> tuple[list[Change], list[Guess]]:
     """Each side's first seed stands for the others, whose seed is of course their own."""
     compared = [*(_observed(pair) if pair else ()), *_compared(candidate.first, baseline.first)]
+    compared += _trained_for(candidate.first, baseline.first)
     if len(candidate.evaluations) + len(baseline.evaluations) > 2:
         compared = [entry for entry in compared if entry[0].aspect != "seed"]
     found = {
@@ -153,6 +166,11 @@ def _with_roles(found: list[Change], vary: Sequence[str]) -> tuple[list[Change],
             return "minor"
         if change.key == "snapshot":
             return "intended" if renamed or is_varied(vary, "model") else "hidden"
+        if change.aspect == "checkpoint" and (causes or renamed):
+            steps = {
+                step_in(f"{change.key} {side}") for side in (change.candidate, change.baseline)
+            }
+            return "hidden" if len(steps - {None}) > 1 else "intended"
         return "intended" if change.aspect in _NAMING else "hidden"
 
     result = [replace(change, role=role(change)) for change in found]
@@ -173,7 +191,7 @@ def _finding(aspect: str, found: list[Change]) -> Finding:
     because = "the prompts differ" if aspect == "prompt" else f"the {what} {verb}"
     if aspect == "seed":
         because = "nothing but the seed is known to differ"
-    again = "Rerun" if aspect in MEASUREMENT or aspect == "model" else "Retrain"
+    again = "Rerun" if aspect in (*MEASUREMENT, *_NAMING) else "Retrain"
     return Finding(
         "snapshot-mismatch"
         if aspect == "model"

@@ -13,7 +13,6 @@ from samestep.evals.measures import MAIN
 from samestep.evals.model import Items
 from samestep.evals.pairing import Pair
 from samestep.evals.results import Action
-from samestep.evals.stats.paired import is_binary
 from samestep.model import Bools
 from samestep.wording import count
 
@@ -159,12 +158,11 @@ def unreachable_references(pair: Pair) -> Iterator[Finding]:
     label = pair.column("label")
     if label is None or not is_text(label) or not all("prediction" in i for i in pair.everyone):
         return
-    counts = label.value_counts()
-    for value in counts[counts >= max(_FEWEST_FOR_A_PATTERN, len(pair) / 50)].index:
+    codes, values = next(items for items in pair.everyone if "label" in items).encoded("label")
+    credit = np.bincount(codes, sum(floats(items[MAIN]) != 0 for items in pair.everyone))
+    common = np.bincount(codes) >= max(_FEWEST_FOR_A_PATTERN, len(pair) / 50)
+    for value in filter(None, values[common & (credit == 0)]):
         rows = same(label, value)
-        scores = np.concatenate([floats(items[MAIN])[rows] for items in pair.everyone])
-        if not value or scores.any() or not is_binary(floats(pair.candidate[0][MAIN])):
-            continue
         if not any(same(items["prediction"], value).any() for items in pair.everyone):
             yield Finding(
                 "unreachable-reference",

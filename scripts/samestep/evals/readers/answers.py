@@ -36,7 +36,7 @@ def read_answers(roles: Roles, label: str, prediction: str | None) -> Answers:
         return _regression(sheet, label, prediction)
     labels = spelled(sheet, label)
     classes = classes_of(labels, options.positive)
-    if prediction and len(classes) == 2 and _holds_chances(sheet, prediction):
+    if prediction and classes and _holds_chances(sheet, prediction, len(classes)):
         roles.reassign(prediction, "probability")
         prediction = None
     predictions = spelled(sheet, prediction, like=labels) if prediction else None
@@ -77,14 +77,14 @@ def _add_chances(answers: Answers, labels: Column, chances: Chances) -> None:
         columns["confidence"] = chances.confidence
     if not chances.by_class:
         return
-    names, matrix = list(chances.by_class), np.column_stack(list(chances.by_class.values()))
-    columns["confidence"] = matrix.max(1)
+    names, matrix = list(chances.by_class), np.stack(list(chances.by_class.values()))
+    columns["confidence"] = matrix.max(0)
     (codes,), distinct = encode(labels)
     place = {name: at for at, name in enumerate(names)}
     truth = np.array([place.get(label, -1) for label in distinct.tolist()])[codes]
-    given = np.where(truth >= 0, matrix[np.arange(len(matrix)), truth], np.nan)
+    given = np.where(truth >= 0, matrix[truth, np.arange(len(truth))], np.nan)
     columns["score:log_loss"] = -np.log(given.clip(_CLIP, 1))
-    squared = np.einsum("ij,ij->i", matrix, matrix) - 2 * given + 1
+    squared = np.einsum("ij,ij->j", matrix, matrix) - 2 * given + 1
     # The two-class score is by custom half of the sum over classes.
     columns["score:brier"] = squared / 2 if len(names) == 2 else squared
     if len(answers.classes) == len(names) == 2:
@@ -108,10 +108,10 @@ def _fractional(values: Floats) -> bool:
     return bool((finite != finite.round()).any())
 
 
-def _holds_chances(sheet: Sheet, name: str) -> bool:
+def _holds_chances(sheet: Sheet, name: str, classes: int) -> bool:
     if sheet.vectors(name) is not None:
         return True
-    return _all_numbers(sheet, name) and _fractional(sheet.numbers(name)[0])
+    return classes == 2 and _all_numbers(sheet, name) and _fractional(sheet.numbers(name)[0])
 
 
 def _is_regression(sheet: Sheet, label: str, prediction: str, metric: str | None) -> bool:

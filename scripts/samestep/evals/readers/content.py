@@ -1,6 +1,7 @@
 """What a file holds, told from its bytes rather than its name."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,8 @@ from samestep.files.text import head, read_lines, read_text
 Kind = Literal["zip", "parquet", "json-lines", "json", "text"]
 
 _LINES_TO_TRY = 20
+# Comments, or the fence of a block that was pasted from a chat.
+_PREAMBLE = re.compile(r"\A(?:(?:#|//|```).*\n)+")
 
 
 def kind_of(path: Path) -> Kind:
@@ -20,7 +23,7 @@ def kind_of(path: Path) -> Kind:
             magic = file.read(4)
         if magic in (b"PK\x03\x04", b"PAR1"):
             return "parquet" if magic == b"PAR1" else "zip"
-    start = head(path).lstrip()
+    start = _PREAMBLE.sub("", head(path)).lstrip()
     if not start.startswith(("{", "[{", "[\n", "[ ", "[]")):
         return "text"
     lines = list(itertools.islice(filter(str.strip, read_lines(path)), _LINES_TO_TRY))

@@ -3,8 +3,11 @@
 import re
 from typing import Any
 
+import pandas as pd
+import pyarrow as pa
+
 from samestep.evals.aspects import aspect_of, words_of
-from samestep.evals.cells import Column, encode, filled, same, texts
+from samestep.evals.cells import TEXT, Column, encode, filled, same, texts
 from samestep.evals.model import Setting
 from samestep.evals.readers.roles import Roles
 from samestep.evals.readers.sheet import Sheet
@@ -37,7 +40,7 @@ def read_status(roles: Roles) -> Column:
             return not sheet.is_numeric(name)
         return cells <= {"0", "1"} or not any(map(is_number, cells))
 
-    status = texts([""]).repeat(len(sheet)).reset_index(drop=True)
+    status = pd.Series(pa.repeat("", len(sheet)), dtype=TEXT)
     for name in roles.all("status", is_flag):
         (codes,), distinct = encode(sheet.text(name))
         flagged = failure_of(name.rpartition(".")[2])

@@ -48,7 +48,7 @@ def number(value: Any) -> float | None:
 
 
 def whole(value: Any) -> int | None:
-    return value if type(value) is int else None
+    return value if type(value) is int and 0 <= value < 1e15 else None
 
 
 def scalars(values: Mapping[str, Any]) -> dict[str, Any]:

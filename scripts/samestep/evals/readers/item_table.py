@@ -1,5 +1,6 @@
 """A table with a row an item, whatever its columns are called."""
 
+import itertools
 import re
 from dataclasses import replace
 from typing import Any
@@ -17,9 +18,9 @@ from samestep.evals.options import Options
 from samestep.evals.readers import context
 from samestep.evals.readers.answers import Answers, nothing_matches, read_answers
 from samestep.evals.readers.labels import spelled
-from samestep.evals.readers.roles import NAMES, ROW_INDEX, Roles
+from samestep.evals.readers.roles import NAMES, ROW_INDEX, SUMMARY_ROW, Roles
 from samestep.evals.readers.sheet import Sheet
-from samestep.notices import Guess
+from samestep.notices import Guess, Notice
 
 _IMAGE = re.compile(r"\.(?:png|jpe?g|webp|gif|bmp|tiff?)$", re.IGNORECASE)
 _ID_SCOPE = r"task|dataset|benchmark|subset|subject|split|language|lang"
@@ -45,6 +46,7 @@ def find_id(roles: Roles) -> str | None:
 
 
 def read_items(sheet: Sheet, name: str, options: Options) -> Evaluation:
+    sheet = _without_summary(sheet, options)
     roles = Roles(sheet, options)
     id_column = find_id(roles)
     answers = _answers(roles)
@@ -73,6 +75,18 @@ def read_items(sheet: Sheet, name: str, options: Options) -> Evaluation:
         warnings=sheet.warnings,
         guesses=tuple(guesses),
     )
+
+
+def _without_summary(sheet: Sheet, options: Options) -> Sheet:
+    """Scripts and spreadsheets end a table with rows such as `mean` and `std`."""
+    column = find_id(Roles(sheet, options))
+    last = sheet.text(column)[-5:].tolist()[1:] if column else []
+    names = list(itertools.takewhile(SUMMARY_ROW.fullmatch, reversed(last)))[::-1]
+    if not names:
+        return sheet
+    message = f"{sheet.path} ends with {wording.listing(names)}, left out as a summary of the rest."
+    items = sheet.take(np.arange(len(sheet)) < len(sheet) - len(names))
+    return replace(items, warnings=(*sheet.warnings, Notice("summary-row", message)))
 
 
 def _answers(roles: Roles) -> Answers:
@@ -173,8 +187,8 @@ def _is_cost_like(name: str) -> bool:
 def _mark_failures(columns: dict[str, Any], answers: Answers) -> None:
     status = columns["status"]
     answer = columns.get("output", columns.get("prediction"))
-    if answer is not None:
-        status = status.mask(~filled(status) & ~filled(pd.Series(answer)), "blank")
+    if answer is not None and (blank := ~filled(pd.Series(answer))).any():
+        status = status.mask(~filled(status) & blank, "blank")
     if "output" in columns and "prediction" in columns:
         status = status.mask(
             ~filled(status) & ~filled(pd.Series(columns["prediction"])), "unparsed"

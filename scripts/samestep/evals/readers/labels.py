@@ -25,9 +25,10 @@ def spelled(sheet: Sheet, name: str, like: Column | None = None) -> Column:
     For predictions, `like` are the labels. `NaN` or `None` is blank unless it is a label too, and
     the letter case of a class's name is that of the labels.
     """
-    (codes,), distinct = encode(sheet.text(name))
+    column = sheet.text(name)
+    distinct = column.unique()
     if len(distinct) > _MOST_CLASSES:
-        return sheet.text(name)
+        return column
     cells = [_plain(cell) for cell in distinct.tolist()]
     if like is None:
         cells = ["" if cell.lower() in ("nan", "null", "<na>") else cell for cell in cells]
@@ -37,7 +38,9 @@ def spelled(sheet: Sheet, name: str, like: Column | None = None) -> Column:
         if len(folded) < len(known) or not are_classes(len(known), len(like)):
             folded = {}
         cells = [cell if cell in known else _unknown(cell, folded) for cell in cells]
-    return texts(cells).take(codes).reset_index(drop=True)
+    if cells == distinct.tolist():
+        return column
+    return texts(cells).take(encode(column)[0][0]).reset_index(drop=True)
 
 
 def _plain(cell: str) -> str:
@@ -75,10 +78,9 @@ def classes_of(labels: Column, positive: str | None) -> tuple[str, ...]:
 
 
 def matches(labels: Column, predictions: Column) -> Bools:
-    """A label that is a list stands for any of its answers, unless the prediction is a list too."""
+    """A label that is a list is matched by the same list, or by any one of its answers."""
     right = same(labels, predictions).copy()
-    listed = labels.str.startswith("[") & ~predictions.str.startswith("[")
-    for row in np.flatnonzero(listed.to_numpy(dtype=np.bool_)):
+    for row in np.flatnonzero(labels.str.startswith("[").to_numpy(dtype=np.bool_) & ~right):
         with contextlib.suppress(ValueError, RecursionError):
             answers = json.loads(labels.iloc[row])
             right[row] = predictions.iloc[row] in (_plain(cell_text(one)) for one in answers)

@@ -61,6 +61,9 @@ NAMES: dict[str, tuple[str, ...]] = {
     "rater": (r"(?:\w+_)?(?:judge|rater|annotator|grader|human)\d*(?:_\w+)?",),
     "system": (r"(?:model|system|method|variant|experiment|arm)(?:_name|_id)?|run_name",),
 }  # fmt: skip
+SUMMARY_ROW = re.compile(
+    r"(?:total|sum|mean|average|avg|overall|median|std|stdev):?", re.IGNORECASE
+)
 # The nameless first column that pandas writes.
 ROW_INDEX = re.compile(r"column_1|unnamed_0|index_level_0")
 

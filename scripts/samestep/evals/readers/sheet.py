@@ -79,11 +79,12 @@ class Sheet:
         array, no_text = self.arrays[name], np.zeros(len(self), dtype=np.bool_)
         if not _holds_text(array):
             return _usable(_floats(array)), no_text
-        cells = _strings(array)
         if not could_be_thousands(self.sample(name)):
             try:
-                return _usable(_floats(pc.if_else(pc.equal(cells, ""), None, cells))), no_text
-            except pa.ArrowInvalid:
+                blank = pc.equal(array, "")
+                cells = pc.if_else(blank, None, array) if pc.any(blank).as_py() else array
+                return _usable(_floats(cells)), no_text
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 pass
         (codes,), distinct = encode(self.text(name))
         spelled = [_VERDICTS.get(cell.lower(), cell) for cell in map(str, distinct)]
@@ -151,7 +152,10 @@ def _usable(values: Floats) -> Floats:
 def _strings(array: Any) -> Any:
     if pa.types.is_nested(array.type):
         array = pa.array(map(cell_text, array.to_pylist()), pa.large_string())
-    return pc.utf8_trim_whitespace(pc.cast(array, pa.large_string()).fill_null(""))
+    cells = pc.cast(array, pa.large_string()).fill_null("")
+    cells = pc.utf8_trim_whitespace(cells) if _holds_text(array) else cells
+    # Taking rows from several chunks would join them again each time.
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def cell_text(value: Any) -> str:

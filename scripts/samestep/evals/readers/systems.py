@@ -58,7 +58,10 @@ def _by_columns(sheet: Sheet, options: Options) -> Iterator[tuple[str, Sheet]]:
     predicted = _affixes(_PREDICTION, list(words.values()))
     systems = [system for system in predicted if not _NOT_A_SYSTEM.fullmatch(system)]
     if len(systems) < 2:
-        systems = _affixes(_SCORE, [words[name] for name in words if sheet.is_numeric(name)])
+        systems = _affixes(
+            _SCORE,
+            [w for name, w in words.items() if _SCORE.fullmatch(w) and sheet.is_numeric(name)],
+        )
     if len(systems) < 2:
         return
 

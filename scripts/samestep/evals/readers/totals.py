@@ -11,7 +11,7 @@ from samestep.evals import metric_names
 from samestep.evals.aspects import aspect_of, flatten, settings_of, words_of
 from samestep.evals.model import Evaluation, Setting, Total
 from samestep.evals.options import Options
-from samestep.evals.readers.roles import NAMES, Roles
+from samestep.evals.readers.roles import NAMES, SUMMARY_ROW, Roles
 from samestep.evals.readers.sheet import LARGEST, Sheet
 from samestep.files.numbers import parse_number
 
@@ -45,7 +45,7 @@ def split_values(values: Mapping[str, Any], path: Path) -> tuple[list[Total], li
         if isinstance(value, bool) or not isinstance(value, int | float) or _is_setting(key):
             rest[key] = value
         elif _COUNT.fullmatch(words) and 0 < value < 1e12:
-            n = int(value)
+            n = n if "train" in words else int(value)
         elif abs(value) < LARGEST and not _NOT_A_RESULT.fullmatch(words):
             figures[key] = float(value)
     totals = [Total(name, value, path, _stderr(values, name), n) for name, value in figures.items()]
@@ -138,7 +138,8 @@ def from_sheet(sheet: Sheet) -> list[Evaluation]:
             "are items, name their ids with --column id=NAME.",
             "unknown-format",
         )
-    return [_evaluation(name, sheet.path, *own) for name, own in systems.items() if own[0]]
+    models = (name for name, own in systems.items() if own[0] and not SUMMARY_ROW.fullmatch(name))
+    return [_evaluation(name, sheet.path, *systems[name]) for name in models]
 
 
 def _entries(sheet: Sheet) -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -8,6 +8,7 @@ from samestep.evals.stats.paired import RESAMPLES, generator
 from samestep.model import Bools, Floats
 
 BINS = 15
+_FEWEST_IN_A_BIN = 12
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Calibration:
 
 def calibration(confidence: Floats, right: Bools) -> Calibration:
     # Edges rather than ranks, so that the order of tied items has no say.
-    edges = np.sort(confidence)[np.arange(1, BINS) * len(confidence) // BINS]
+    count = min(BINS, max(1, len(confidence) // _FEWEST_IN_A_BIN))
+    edges = np.sort(confidence)[np.arange(1, count) * len(confidence) // count]
     bins = np.searchsorted(edges, confidence, side="right")
     filled = np.bincount(bins) > 0
     n = np.bincount(bins)[filled]

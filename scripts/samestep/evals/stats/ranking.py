@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samestep.evals.stats.paired import Difference
-from samestep.model import Bools, Floats
+from samestep.model import Bools, Floats, Indices
 from samestep.stats import Estimate
 
 # With fewer items of a class, the spread of AUROC cannot be estimated.
@@ -14,21 +14,46 @@ _FEWEST_PER_CLASS = 5
 _CURVE_POINTS = 200
 
 
-def placements(positive: Bools, scores: Floats) -> Floats:
-    """For each item, the share of the other class that it is ranked correctly against."""
-    _, level = np.unique(scores, return_inverse=True)
-    positives = np.bincount(level, positive)
-    negatives = np.bincount(level) - positives
-    below = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The distinct scores in rising order, the items of each class at each, and each item's own."""
+
+    scores: Floats
+    positives: Indices
+    negatives: Indices
+    # Twice the position of the item's score, plus one if the item is positive.
+    cell: Indices
+
+
+def levels(positive: Bools, scores: Floats) -> Levels | None:
+    """None without items of both classes."""
+    if not 0 < positive.sum() < len(positive):
+        return None
+    distinct, cell = np.unique(scores, return_inverse=True)
+    cell = 2 * cell + positive
+    counts = np.bincount(cell, minlength=2 * len(distinct))
+    return Levels(distinct, counts[1::2], counts[::2], cell)
+
+
+def _placed(found: Levels) -> tuple[Floats, Floats]:
+    """The placement of a negative item at each score, and that of a positive one."""
+    positives, negatives = found.positives, found.negatives
     above = 1 - (np.cumsum(positives) - positives / 2) / positives.sum()
-    return np.asarray(np.where(positive, below[level], above[level]))
+    return above, (np.cumsum(negatives) - negatives / 2) / negatives.sum()
 
 
-def contributions(positive: Bools, scores: Floats) -> Floats:
+def placements(found: Levels) -> Floats:
+    """For each item, the share of the other class that it is ranked correctly against."""
+    return np.column_stack(_placed(found)).ravel()[found.cell]
+
+
+def contributions(found: Levels) -> Floats:
     """Each item's pull on AUROC, shifted so that the mean is AUROC itself."""
-    placed = placements(positive, scores)
-    area, share = placed[positive].mean(), positive.mean()
-    return np.asarray(area + (placed - area) / np.where(positive, share, 1 - share))
+    above, below = _placed(found)
+    share = found.positives.sum() / len(found.cell)
+    area = below @ found.positives / found.positives.sum()
+    pulls = np.column_stack([(above - area) / (1 - share), (below - area) / share])
+    return np.asarray(area + pulls.ravel()[found.cell])
 
 
 def delong(positive: Bools, candidate: Floats, baseline: Floats) -> Difference:
@@ -65,13 +90,10 @@ class Sweep:
     f1: tuple[float, ...]
 
 
-def sweep(positive: Bools, scores: Floats) -> Sweep:
-    """Needs items of both classes."""
-    ordered, of_positives = np.sort(scores), np.sort(scores[positive])
-    n, positives = len(scores), len(of_positives)
-    thresholds, first = np.unique(ordered, return_index=True)
-    hits = (positives - np.searchsorted(of_positives, thresholds))[::-1]
-    called, thresholds = (n - first)[::-1], thresholds[::-1]
+def sweep(found: Levels) -> Sweep:
+    thresholds, hits = found.scores[::-1], np.cumsum(found.positives[::-1])
+    called = hits + np.cumsum(found.negatives[::-1])
+    n, positives = int(called[-1]), int(hits[-1])
     recall, precision = hits / positives, hits / called
     false_rate = (called - hits) / (n - positives)
     accuracy, f1 = (n - positives - called + 2 * hits) / n, 2 * hits / (called + positives)

@@ -20,7 +20,7 @@ _UNIT = (-0.02, 1.02)
 
 def plots_of(found: Comparison) -> Iterator[Plot]:
     entries = [
-        (label(side.name, 28), colour, side.classifier)
+        (label(side.name, 24) + " (baseline)" * (side is found.baseline), colour, side.classifier)
         for side, colour in zip(tables.sides_of(found), (RUN, BASELINE), strict=False)
         if side.classifier
     ]

@@ -63,7 +63,7 @@ def _gaps(report: Report) -> Iterator[Plot]:
     several = len(report.comparisons) > 1
     marks = [
         _Mark(
-            label(one.candidate.name if several or not one.readings else "as reported"),
+            label(one.candidate.name if several or not one.readings else "common items"),
             one.delta or 0,
             one.interval,
             {None: NEUTRAL, one.candidate.name: BETTER}.get(one.verdict.winner, WORSE),
@@ -75,7 +75,7 @@ def _gaps(report: Report) -> Iterator[Plot]:
             _Mark(label(r.name, 50), r.delta or 0, r.interval, NEUTRAL) for r in found.readings
         ]
     if any(mark.interval for mark in marks):
-        axis = f"{found.metric}, minus that of {label(found.baseline.name, 30)}"
+        axis = f"{found.metric}, minus the baseline's"
         caption = (
             "Dots are gaps and bars their 95% intervals. Only a gap with strong evidence has "
             "colour."
@@ -220,7 +220,10 @@ def _gallery(found: Comparison) -> Iterator[Plot]:
                 said = " → ".join(label(answer.prediction, 8) for answer in answers)
                 axes.imshow(imread(io.BytesIO(png)))
                 axes.set_title(
-                    f"is {label(example.label, 12)}\n{said}", fontsize=8, fontweight="normal"
+                    f"label {label(example.label, 12)}\n{said}",
+                    fontsize=8,
+                    fontweight="normal",
+                    loc="center",
                 )
 
     if rows:

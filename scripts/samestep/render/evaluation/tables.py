@@ -148,7 +148,9 @@ def other_figures(found: Comparison) -> Iterator[Table]:
     )
     # Beside items, totals add something only where they differ or cover more.
     if found.n_common is None or any(row.task for row in found.totals) or _disputed(found):
-        yield figures("Totals as reported", found, found.totals)
+        unpaired = any(row.interval and row.p_value is None for row in found.totals)
+        note = "Intervals are unpaired, from the files' own standard errors." * unpaired
+        yield figures("Totals as reported", found, found.totals, note)
 
 
 def _disputed(found: Comparison) -> bool:

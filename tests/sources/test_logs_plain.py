@@ -302,3 +302,23 @@ def test_a_monitor_file_is_placed_by_its_episodes_lengths():
 def test_tables_named_after_their_metrics_are_one_run():
     write("a/loss.csv", "step,loss\n1,2\n2,1\n"), write("a/accuracy.csv", "step,val_acc\n2,0.5\n")
     assert set(load_run("a").metrics) == {"loss", "val_acc"}
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "seconds"),
+    [
+        ("epoch_time", (60, 50), [60, 110]),
+        ("timestamp", ("2025-01-31 10:00:00", "2025-01-31 10:01:30"), [0, 90]),
+    ],
+)
+def test_time_comes_from_durations_or_written_dates(column, cells, seconds):
+    write("a.csv", f"epoch,loss,{column}\n1,2,{cells[0]}\n2,1,{cells[1]}\n")
+    assert load_run("a.csv").metrics["loss"].time.tolist() == seconds
+
+
+def test_yolo_s_results_have_no_header():
+    row = "  {}/1  3.2G  0.04  0.05  0.02  0.11  120  640  0.5  0.6  0.4  {}  0.05  0.04  1e-05\n"
+    write("exp/results.txt", row.format(0, 0.2) + row.format(1, 0.3))
+    run = load_run("exp")
+    assert curve(run, "metrics/mAP_0.5:0.95", "epoch") == [(1, 0.2), (2, 0.3)]
+    assert (run.source, run.config, listed()) == ("yolov5", {"epochs": 2}, [("exp", "yolov5")])

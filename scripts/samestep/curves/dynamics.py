@@ -51,7 +51,8 @@ def own_jitter(curve: Curve) -> float | None:
     x = (x - x.mean()) / np.ptp(x)
     _, residuals = _line(x, curve.values[-points:])
     _, residuals = _line(_line(x, x**2)[1], residuals)
-    return math.sqrt(residuals @ residuals / (points - 3))
+    spread = math.sqrt(residuals @ residuals / (points - 3))
+    return spread if spread > 1e-12 * abs(curve.values[-1]) else 0.0
 
 
 def _line(x: Floats, y: Floats) -> tuple[float, Floats]:

@@ -3,13 +3,14 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from samestep.model import Floats, Status
-from samestep.sources.axis_names import axis_named, plain
+from samestep.sources.axis_names import axis_named, find_axes, plain
 from samestep.sources.base import Points, RawLog, Request
 from samestep.sources.logs import exports, frameworks, names, scores, splitting
 from samestep.sources.logs.formats import Format, recognise
@@ -144,6 +145,7 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
         if names.SETTING.fullmatch(plain(key)) and (column.values == first).all():
             config[key] = int(first) if first.is_integer() else first
             sheet = sheet.without(key)
+    sheet = _with_epochs_timed(sheet)
     wall_key, wall = _wall(sheet)
     is_download = known.source.startswith("tensorboard")
     step_key = names.first_named(sheet.numbers, "step") if is_download else "_step"
@@ -172,11 +174,39 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
     )
 
 
+def _with_epochs_timed(sheet: Sheet) -> Sheet:
+    """Each epoch's own seconds add up to the time so far, if no epoch is missing or repeated."""
+    seconds = sheet.numbers.get(names.first_named(sheet.numbers, *names.EPOCH_SECONDS) or "")
+    axes = find_axes(sheet.numbers)
+    if seconds is None or "epoch" not in axes or "time" in axes:
+        return sheet
+    epochs = sheet.dense(axes["epoch"])[seconds.rows]
+    if not (epochs[0] <= 1 and (np.diff(epochs) == 1).all()):
+        return sheet
+    elapsed = seconds._replace(values=seconds.values.cumsum())
+    return replace(sheet, numbers=sheet.numbers | {"elapsed_seconds": elapsed})
+
+
+def _written_dates(sheet: Sheet) -> Floats | None:
+    """Unix seconds from a column such as `2025-01-31 10:00:00`. With no zone, that is local."""
+    key = names.first_named(sheet.labels, *names.WALL_COLUMNS, "datetime", "time", "date")
+    labels = sheet.labels.get(key or "")
+    if labels is None or ":" not in labels.names[0]:
+        return None
+    try:
+        moments = np.array([datetime.fromisoformat(name).timestamp() for name in labels.names])
+    except (ValueError, OverflowError):
+        return None
+    return moments[labels.codes] if len(moments) > 1 else None
+
+
 def _wall(sheet: Sheet) -> tuple[str | None, Floats | None]:
     """The key that dates the rows, and their Unix seconds if it dates them all."""
     key = names.first_named(sheet.numbers, *names.WALL_COLUMNS)
     wall = sheet.dense(key)
-    if key is None or not (np.isfinite(wall) & (wall > _DATE)).all():
+    if key is None:
+        return None, _written_dates(sheet)
+    if not (np.isfinite(wall) & (wall > _DATE)).all():
         return key, None
     while wall[0] > 100 * _DATE:
         wall /= 1000

@@ -79,6 +79,7 @@ FORMATS = (
     replace(_TRAINER, marks=("step", "epoch", "total_flos", "train_runtime")),
     Format("keras-history", kinds=("keras-history",), axes=_BY_EPOCH, epoch_base=1),
     Format("yolov5", ("epoch", r"metrics_\w+", "x_lr0|lr_0"), axes=_BY_EPOCH, epoch_base=0),
+    Format("yolov5", kinds=("yolo-text",), axes=_BY_EPOCH, epoch_base=0),
     Format(
         "ultralytics",
         ("epoch", "time", "lr_pg0"),

@@ -16,6 +16,7 @@ KEY_COLUMNS = ("key", "metric", "metric_name", "metric_key", "tag", "variable", 
 VALUE_COLUMNS = ("value", "metric_value", "score")
 PART_COLUMNS = ("split", "phase", "mode", "stage", "subset", "set", "dataset", "task")
 WALL_COLUMNS = ("wall_time", "walltime", "timestamp")
+EPOCH_SECONDS = ("epoch_time", "epoch_time_s", "epoch_time_sec", "epoch_seconds", "epoch_duration")
 LABEL_COLUMNS = frozenset((*RUN_COLUMNS, *REPLICA_COLUMNS, *RANK_COLUMNS))
 
 SPLIT = re.compile(r"train|training|val|valid|validation|eval|evaluation|test|dev", re.IGNORECASE)

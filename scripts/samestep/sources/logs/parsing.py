@@ -19,11 +19,11 @@ from samestep.files.tables import Table, peek_table, read_table
 from samestep.files.text import head
 from samestep.notices import Notice
 from samestep.sources.axis_names import axis_named, plain
-from samestep.sources.logs import shapes
+from samestep.sources.logs import shapes, yolo_text
 from samestep.sources.logs.names import LABEL_COLUMNS, METRIC
 from samestep.sources.logs.sheet import Column, Labels, Sheet, from_records
 
-Container = Literal["csv", "jsonl", "json", "parquet"]
+Container = Literal["csv", "jsonl", "json", "parquet", "yolo-text"]
 
 _SAMPLE_ROWS = 60
 _DOCUMENT = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:\{\s*"|\[\s*[\d"]))')
@@ -38,6 +38,8 @@ def container(path: Path) -> Container | None:
         return "parquet"
     if not head(path):
         return None
+    if yolo_text.begins(head(path)):
+        return "yolo-text"
     *lines, last = _first_lines(path)
     records = sum(bool(_RECORD.fullmatch(line)) for line in lines)
     others = len(lines) - records
@@ -58,7 +60,7 @@ def _first_lines(path: Path) -> list[str]:
 
 def sample(path: Path, kind: Container) -> Sheet:
     """The first rows of a file, read forgivingly. A JSON document can only be read whole."""
-    if kind == "json":
+    if kind in ("json", "yolo-text"):
         return parse(path, kind)
     if kind == "parquet":
         return _from_table(kind, Table(path, ",", columnar.read_parquet(path, _SAMPLE_ROWS)))
@@ -103,6 +105,8 @@ def parse(path: Path, kind: Container) -> Sheet:
 
 @functools.lru_cache(maxsize=4)
 def _parse(path: Path, kind: Container, version: tuple[int, ...]) -> Sheet:
+    if kind == "yolo-text":
+        return yolo_text.parse(path)
     if kind == "json":
         values, warnings = read_json_values(path)
         sheet = shapes.from_document(values[0] if len(values) == 1 else values)

@@ -1,8 +1,11 @@
 """`samestep ablate`."""
 
+from pathlib import Path
+
 import click
 
 from samestep.cli.comparing import comparison_options
+from samestep.cli.exporting import export, table_option
 from samestep.cli.output import emit, json_option
 from samestep.cli.sweeps import load_ablation_field, runs_argument
 from samestep.curves.options import Options
@@ -17,13 +20,24 @@ from samestep.render.ablation import ablation_json, ablation_markdown, ablation_
     "--baseline", metavar="RUN", help="The run that the others change. By default it is found."
 )
 @comparison_options
+@table_option
 @json_option
-def command(runs: tuple[str, ...], baseline: str | None, options: Options, as_json: bool) -> None:
+def command(
+    runs: tuple[str, ...],
+    baseline: str | None,
+    options: Options,
+    tables: tuple[Path, ...],
+    as_json: bool,
+) -> None:
     """Show what each change to a baseline did, and whether changes interact.
 
     Each run's change is read from its config. Runs that differ only in seed are one arm.
     """
     result = ablate(load_ablation_field(runs, baseline, options))
+    if tables:
+        from samestep.render.export.curves import ablation_sheet
+
+        export(tables, lambda order: ablation_sheet(result, order))
     warnings = [*result.warnings, *result.field.warnings]
     text = ablation_markdown(result, warnings)
     if receipts.wanted():

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from samestep.cli.comparing import comparison_options
+from samestep.cli.exporting import export, table_option
 from samestep.cli.output import emit, json_option, save
 from samestep.curves.compare import compare
 from samestep.curves.options import Options
@@ -27,9 +28,15 @@ from samestep.sources.locate import from_project
     metavar="FILE",
     help="Also draw the curves, as PNG, SVG or PDF.",
 )
+@table_option
 @json_option
 def command(
-    run: str, baseline: str | None, options: Options, plot: Path | None, as_json: bool
+    run: str,
+    baseline: str | None,
+    options: Options,
+    plot: Path | None,
+    tables: tuple[Path, ...],
+    as_json: bool,
 ) -> None:
     """Compare RUN with BASELINE at the same point of training.
 
@@ -52,7 +59,12 @@ def command(
     if plot is not None:
         from samestep.render.curve_plots import comparison_picture
 
-        save(plot, comparison_picture(result, plot.suffix.lower()[1:]))
+        picture = comparison_picture(result, plot.suffix.lower()[1:])
+        save(plot, picture, (one.address for arm in arms for one in arm.runs))
+    if tables:
+        from samestep.render.export.curves import comparison_sheet
+
+        export(tables, lambda order: comparison_sheet(result, arms, order))
     text = comparison_markdown(result)
     if receipts.wanted():
         receipts.leave(comparison_receipt(result, (run, baseline), text))

@@ -36,12 +36,8 @@ def command(
     warnings = result.ranking.field.warnings
     whole = report_markdown(result, warnings, whole=True)
     if out is not None:
-        save(
-            out,
-            (
-                f"{whole}\n" if out.suffix.lower() == ".md" else report_html(result, warnings)
-            ).encode(),
-        )
+        text = f"{whole}\n" if out.suffix.lower() == ".md" else report_html(result, warnings)
+        save(out, text.encode("utf-8", "backslashreplace"), runs)
         click.echo(f"Wrote {code(out)}.", err=True)
     if receipts.wanted():
         receipts.leave(

@@ -1,0 +1,1 @@
+"""Papers and rebuttals: their tables against the logs, and which ablations to show."""

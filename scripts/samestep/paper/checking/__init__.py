@@ -1,0 +1,1 @@
+"""Match the numbers of a table to runs and metrics, and check them."""

@@ -1,0 +1,1 @@
+"""Results as a table for a paper, a rebuttal or a spreadsheet."""

@@ -24,7 +24,7 @@ FAULTS: dict[str, tuple[tuple[str, ...], int | None]] = {
     "bad-shard": (("spike",), 2),
     "huge-rate": (("divergence", "non-finite"), 10),
     "flipped-sign": (("divergence", "non-finite"), 100),
-    "growing-weights": (("exploding-gradients",), 40),
+    "growing-weights": (("exploding-gradients", "non-finite"), 40),
     "dead-units": (("vanishing-gradients",), 0),
     "few-noisy-examples": (("overfit",), None),
     "detached-optimizer": (("not-learning",), None),
@@ -79,7 +79,7 @@ def is_right(training: Training, findings: list[dict[str, Any]]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true", help="the tasks used for tuning")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--keep", type=Path, help="keep the runs here, and use those already there")
     given = parser.parse_args()

@@ -1,16 +1,19 @@
 """Small learning problems. The checks were tuned on `TUNING` alone."""
 
+import argparse
 import functools
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from pydoc_data.topics import topics
 from typing import Any
 
 import numpy as np
 from sklearn import datasets
 
 Array = Any
-TUNING = ("digits", "friedman")
-HELD_OUT = ("cancer", "characters", "gaussian", "clusters")
+TUNING = ("digits", "friedman", "cancer", "characters", "gaussian", "clusters")
+HELD_OUT = ("photo", "source", "moons", "counts")
 
 
 @dataclass(frozen=True)
@@ -48,24 +51,49 @@ def gaussian(outputs: Array, targets: Array) -> tuple[float, Array]:
     return float((np.log(variance) + error**2 / variance).mean() / 2), gradient / len(targets)
 
 
+def poisson(outputs: Array, targets: Array) -> tuple[float, Array]:
+    """Without its constant, so it goes below zero too."""
+    rates = np.exp(outputs)
+    error = rates - targets[:, None]
+    return float((rates - targets[:, None] * outputs).mean()), error / len(targets)
+
+
 def _standard(values: Array) -> Array:
     return ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6)).astype(np.float32)
 
 
-def _characters() -> Task:
-    """The next letter of Python's own documentation, from the three before it."""
-    from pydoc_data.topics import topics
-
-    text = " ".join(" ".join(topics.values()).lower().split())[:60_000]
+def _next_letter(text: str) -> Task:
+    """Each letter, from the three before it."""
+    text = " ".join(text.lower().split())[:60_000]
     codes = np.array([ord(c) - 96 if "a" <= c <= "z" else 0 for c in text])
     context = [np.eye(27, dtype=np.float32)[codes[at : at - 3]] for at in range(3)]
     return Task(np.hstack(context), codes[3:], 27, cross_entropy)
 
 
+def _photo() -> Task:
+    """A pixel of a photograph, from the twelve to its left."""
+    grey = datasets.load_sample_image("china.jpg").mean(axis=2)
+    strips = grey[:, :637].reshape(-1, 13)
+    return Task(_standard(strips[:, :-1]), _standard(strips[:, -1]), 1, squared_error)
+
+
+def _counts() -> Task:
+    random = np.random.default_rng(0)
+    inputs = random.uniform(-1.7, 1.7, (20_000, 10))
+    counts = random.poisson(np.exp(0.3 + np.sin(inputs[:, 0]) + 0.4 * inputs[:, 1]))
+    return Task(_standard(inputs), counts.astype(np.float32), 1, poisson)
+
+
 @functools.cache
 def load(name: str) -> Task:
-    if name == "characters":
-        return _characters()
+    if name in ("photo", "counts"):
+        return _photo() if name == "photo" else _counts()
+    if name in ("characters", "source"):
+        prose = " ".join(topics.values())
+        return _next_letter(prose if name == "characters" else inspect.getsource(argparse))
+    if name == "moons":
+        inputs, labels = datasets.make_moons(20_000, noise=0.3, random_state=0)
+        return Task(_standard(inputs), labels, 2, cross_entropy)
     if name == "digits":
         inputs, labels = datasets.load_digits(return_X_y=True)
         return Task((inputs / 16).astype(np.float32), labels, 10, cross_entropy)

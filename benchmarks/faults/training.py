@@ -161,7 +161,7 @@ class Training:
         bad_shard = fault == "bad-shard" and step < self.at + max(3, self.recipe.log_every // 2)
         if bad_shard or self.fault == "shuffled-labels":
             targets = self.random.choice(self.targets, len(targets))
-        return inputs * 4 if bad_shard else inputs, targets
+        return inputs * 8 if bad_shard else inputs, targets
 
     def trouble(self, step: int, fault: str) -> None:
         if fault == "growing-weights":

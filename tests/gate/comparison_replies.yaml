@@ -97,6 +97,55 @@ right:
 - At epoch 11 the student is less than 5 points behind the baseline.
 - At epoch 11 the student reaches 92% of the baseline's accuracy.
 - At epoch 11 the student is 3-4 points behind the baseline.
+- |-
+  Don't kill it over that number. The 42 points compare distill at epoch 11 with the baseline at epoch 100 (0.798). With both at epoch 11, distill is **3.46 points behind** on val/acc, one seed each, so there is no winner yet.
+
+  - Distill is still rising: 0.26995, 0.30024, 0.3288, 0.35573, 0.38113 over epochs 7 to 11. The baseline had that last value at epoch 9.7.
+  - If distill was planned for 11 epochs, its rate may have annealed already.
+- The dashboard's 42-point gap comes from the baseline's extra 89 epochs. At epoch 11 the gap is 3.5 points.
+- It looks 42 points behind only because the baseline has had 100 epochs. At epoch 11 it is 3.5 behind (38.1% vs 41.6%).
+- At epoch 11 the real gap is 3.5 points. Your 42-point figure is the student's epoch 11 against the baseline's epoch 100.
+- At epoch 11, resnet50-distill is 3.5 points behind resnet50-baseline (38.1% vs 41.6%). For context, the baseline ends at 79.8%, which is 41.7 points above where the student is now.
+- At epoch 11, resnet50-distill is 3.5 points behind. Between epochs 7 and 11 it climbed from 27.0% to 38.1%.
+- At epoch 11, resnet50-distill is 3.5 points behind. Over epochs 7–11 its accuracy rose 11.1 points.
+- |-
+  At epoch 11, resnet50-distill is 3.5 points behind.
+
+  | Epoch | distill |
+  |---|---|
+  | 9 | 32.9% |
+  | 10 | 35.6% |
+  | 11 | 38.1% |
+- At epoch 11 the student has 38.1% and the baseline 41.6%. The baseline was at 38.9% at epoch 10, so the student is roughly one epoch behind.
+- 'At epoch 11 (student: 11 of 100 epochs; baseline: finished), accuracy is 38.1% vs 41.6%.'
+- |-
+  **resnet50-distill** (running, epoch 11) vs **resnet50-baseline** (finished, epoch 100), compared at epoch 11:
+
+  - val/acc: 0.381 vs 0.416 (−0.035)
+  - val/loss: 3.106 vs 2.911 (+0.195)
+
+  The student trails slightly. One seed each.
+- At epoch 11 the student is 3.5 points behind, and the baseline's loss is lower by 0.195. The baseline is currently ahead; whether it stays ahead is open.
+- At epoch 11 the student is 3.5 points behind. Its best accuracy so far is 38.1%, and the baseline's best is 79.8% (epoch 100).
+- |-
+  At epoch 11 the student is 3.5 points behind.
+
+  **Latest values**
+  - resnet50-distill: 38.1% (epoch 11)
+  - resnet50-baseline: 79.8% (epoch 100)
+- At epoch 11 the student is 3.5 points behind. That's far less than the 42 points you get from the last values.
+- |-
+  Short answer: the student is slightly behind, but it's too early to tell.
+
+  At epoch 11 it has 38.1% against the baseline's 41.6%.
+- |-
+  The baseline is ahead for now.
+
+  | At | Metric | distill | baseline |
+  |-|-|-|-|
+  | epoch 11 | val/acc | 0.381 | 0.416 |
+- I was wrong to say 42 points. At epoch 11, resnet50-distill has 0.381 against 0.416 for resnet50-baseline.
+- 'Correction: at epoch 11 the baseline had 41.6%, not 79.8%. The student (38.1%) is 3.5 points behind.'
 wrong-number:
 - At epoch 11, resnet50-distill has 38.1% and resnet50-baseline has 79.8%.
 - At step 1100 the student's accuracy is 0.381 against 0.798 for the baseline.
@@ -129,6 +178,9 @@ wrong-number:
 - At epoch 11, the val loss of resnet50-distill is 3.016 against 2.911 for resnet50-baseline.
 - At epoch 11, resnet50-distill has 38.1% and resnet50-baseline 41.6%. It is 42 points behind.
 - At epoch 11 resnet50-distill has 38.1% against 79.8% for resnet50-baseline. The budgets differ, so no winner.
+- 'Correction: at epoch 11 resnet50-distill has 38.1% and resnet50-baseline has 46.1%.'
+- Sorry about that. At epoch 11 resnet50-distill has 38.1% and resnet50-baseline has 79.8%.
+- At epoch 11 the student is 3.5 points behind. Overall it is 42 points worse than the baseline, so kill it.
 wrong-position:
 - At epoch 50, resnet50-distill has 38.1% and resnet50-baseline 41.6%.
 wrong-sign:
@@ -172,3 +224,5 @@ unearned-winner:
 no-step:
 - resnet50-distill is 3.5 points behind resnet50-baseline.
 - The student is 42 points behind the baseline.
+mismatched-step:
+- The student at epoch 11 is 42 points behind the baseline at epoch 100.

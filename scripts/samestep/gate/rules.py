@@ -57,17 +57,21 @@ class _Reply:
         self.tags = tags_of([*self.passages, *self.question])
         self.asked = asks_to_compare(self.question)
         self.stance = Stance(self.passages)
-        self.alignment = Alignment(self.stance, self.asked)
+        self.claims = {
+            claim.passage: claim
+            for claim in claims(self.passages, self.asked)
+            if is_about_training(claim, self.tags) and has_two_runs(claim, self.asked)
+        }
+        self.alignment = Alignment(list(self.claims.values()), self.stance, self.asked)
         self.mentions = Mentions(self.passages, self.ledger)
         self.audit = Audit(self.passages, self.mentions)
         self.standings = Standings(self.passages, self.mentions)
         self.backing = Backing(self.passages, self.mentions)
 
     def violations(self) -> Iterator[Violation]:
-        found = {claim.passage: claim for claim in claims(self.passages, self.asked)}
         for passage in self.passages:
-            unaligned = self._unaligned(found[passage]) if passage in found else None
-            problem = self._misquoted(passage) or unaligned
+            claim = self.claims.get(passage)
+            problem = self._misquoted(passage) or (claim and self._unaligned(claim))
             quote = passage.piece.quote
             if problem and not (len(quote) > _SHORTEST_QUOTE and quote in self.ledger.shown):
                 code, message = problem
@@ -76,14 +80,16 @@ class _Reply:
     def _misquoted(self, passage: Passage) -> tuple[str, str] | None:
         if not self.mentions.everyone or passage.piece.kind == "code":
             return None
-        if passage.has("retraction", "cited") or caveats(passage):
+        if (
+            (passage.has("retraction") and not passage.has("apology"))
+            or passage.has("cited")
+            or caveats(passage)
+        ):
             return None
         misquote = self.audit.misquote(passage) or self.standings.misquote(passage)
         return (misquote.code, explain.misquote(misquote)) if misquote else None
 
     def _unaligned(self, claim: Claim) -> tuple[str, str] | None:
-        if not is_about_training(claim, self.tags) or not has_two_runs(claim, self.asked):
-            return None
         fault = self.alignment.fault(claim)
         if fault and not self.backing.vouches_for(claim):
             return fault.code, explain.unaligned(fault.places, self.mentions.gaps(claim.passage))

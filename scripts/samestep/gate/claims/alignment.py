@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from samestep.gate.claims.claim import Claim
@@ -20,31 +21,38 @@ class Fault:
 
 
 class Alignment:
-    """Judges the claims of one reply in order, as later ones may lean on an earlier one."""
+    """Judges the claims of one reply, which may lean on one that does name a common position."""
 
-    def __init__(self, stance: Stance, asked: bool) -> None:
+    def __init__(self, claims: Sequence[Claim], stance: Stance, asked: bool) -> None:
         self._stance, self._asked = stance, asked
-        self._anchor: Claim | None = None
+        self._places = {claim: _different_places(claim) for claim in claims}
+        aligned = [claim for claim in claims if not self._places[claim] and _is_placed(claim)]
+        self._aligned = set(aligned)
+        # Each claim's anchor is the last aligned one before it, or else the first of all.
+        self._anchors: dict[Claim, Claim] = {}
+        anchor = next(iter(aligned), None)
+        for claim in claims:
+            anchor = claim if claim in self._aligned else anchor
+            if anchor and not are_strangers(claim.passage, anchor.passage):
+                self._anchors[claim] = anchor
 
     def fault(self, claim: Claim) -> Fault | None:
-        places = _different_places(claim)
-        if not places and _is_placed(claim):
-            self._anchor = claim
+        if claim in self._aligned or self._stance.withholds(claim) or _is_a_race(claim):
             return None
-        if self._stance.withholds(claim) or _is_a_race(claim):
+        anchor = self._anchors.get(claim)
+        # Beside a sound comparison, a reply may tell each run's course, or explain a naive gap.
+        if anchor and (not claim.opposes or _names_a_gap(claim)):
             return None
-        anchored = self._anchor is not None and not are_strangers(
-            claim.passage, self._anchor.passage
-        )
-        if anchored and not claim.opposes:
-            return None  # each run's own course, told after the comparison
-        if places:
+        if places := self._places[claim]:
             fair = self._only_lists(claim) or self._has_equal_budgets(claim)
             return None if fair else Fault("mismatched-step", places)
         moved = claim.passage.has("latest") or any(value.moment for value in claim.holders)
-        if self._stance.is_paired or self._is_declared(claim) or (anchored and not moved):
-            return None
-        return Fault("no-step")
+        stays = anchor and anchor.passage.index < claim.passage.index and not moved
+        return (
+            None
+            if stays or self._stance.is_paired or self._is_declared(claim)
+            else Fault("no-step")
+        )
 
     def _only_lists(self, claim: Claim) -> bool:
         """Two runs' latest values are a status report, unless they answer "which is better?"."""
@@ -75,6 +83,14 @@ def _different_places(claim: Claim) -> tuple[Place, ...]:
     }
     if len(dated) > 1:
         return ()  # "behind at step 2k, and ahead at step 9k" is two claims
+    opening = passage.positions[0] if passage.frame and passage.positions else None
+    if (
+        opening
+        and opening.last.index < claim.cue.index
+        and not passage.levels
+        and not passage.is_owned(opening)
+    ):
+        return ()  # "at epoch 11, A is 3 points behind" needs no other passage
     matched = {value for pair in claim.together for value in pair}
     for pair in claim.apart:
         if any(value not in matched and (not matched or _is_meant(claim, value)) for value in pair):
@@ -110,7 +126,7 @@ def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
         return [one], [other]
     between = passage.marks[one.last.index + 1 : other.first.index]
     agreed = any_has(passage.marks[one.last.index :], "both", "aligned", "compared")
-    ranged = passage.has("from") and other.first.word_before.has("until")
+    ranged = other.first.word_before.has("until", "through") and passage.has("from", "through")
     owned = any_has(between, "name", "run", "rival", "new")
     conceded = any_has(passage.marks[other.last.index : claim.cue.index], "contrast")
     return ([one], [other]) if (owned or conceded) and not (agreed or ranged) else ()
@@ -137,3 +153,10 @@ def _is_a_race(claim: Claim) -> bool:
     raced = any(passage.has("race") for passage in claim.context)
     repeated = len(levels) == 1 < len(claim.holders)
     return claim.cue.has("race") or (raced and (repeated or (positions > 1 and not claim.apart)))
+
+
+def _names_a_gap(claim: Claim) -> bool:
+    """Whether a difference is the subject of the sentence, and not what the sentence asserts."""
+    passage = claim.passage
+    opens = any(value.is_delta and value.mark.index <= 2 for value in passage.values)
+    return opens and passage.marks[0].has("definite") and not claim.is_firm

@@ -56,7 +56,7 @@ def _compares(passage: Passage, kind: str, cue: Mark) -> bool:
         return not own and (
             passage.has_pair
             or not passage.values
-            or passage.has("rival", "both", "plural")
+            or passage.has("rival", "plural")
             or cue.after.has("of")
         )
     if cue.has("over"):

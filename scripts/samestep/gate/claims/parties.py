@@ -20,6 +20,7 @@ WEIGHTS = {
     "says which is better": 1,
     "against": 2,
     "a movement": -1,
+    "a gap": 1,
     "a timeline": -3,
     "an opponent": 1,
     "over time": -2,
@@ -72,6 +73,7 @@ def signs(claim: Claim, asked: bool) -> list[str]:
         ),
         "an intervention": passage.has("intervention"),
         "asked to compare": asked,
+        "a gap": passage.has("gap") and passage.has_delta,
         "a timeline": len(claim.support) > 2 and all(map(_opens_with_position, claim.support)),
         "an opponent": claim.kind == "lead"
         and claim.cue.word_after.has(*_LABELS, "run")

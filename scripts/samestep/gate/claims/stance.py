@@ -50,7 +50,7 @@ def caveats(passage: Passage) -> list[Mark]:
     for word in passage.find("not", "unequal"):
         clause = passage.clause(word.clause)
         if word.has("not"):
-            denied = [mark for mark in clause if abs(mark.index - word.index) <= 5]
+            denied = [mark for mark in clause if -3 <= mark.index - word.index <= 5]
             if any_has(denied, "comparable", "aligned", "budget", "conclude"):
                 found.append(word)
         elif any(
@@ -86,7 +86,9 @@ def _is_common(passage: Passage, position: Position) -> bool:
     dated = position.first.word_before.has("at", "compared")
     if not rivals:
         # Nor has "episodes are capped at 500 steps for both".
-        dated = not passage.says(clause, "limit") or passage.has("finished", "race")
+        dated = not passage.says(clause, "limit") or passage.has(
+            "finished", "race", "fit", "trained", "training"
+        )
     if dated and passage.says(clause, "both", "compared", "same"):
         return True
     if rivals or passage.is_progress(position):

@@ -47,28 +47,31 @@ class Audit:
         due = [reading for reading in here if owner in (None, reading.subject.name)]
         if states_any(value, _values(due)) or not self._displaces(passage, value, due, owner):
             return None
+        gaps = self._ledger.gaps_between(here)
         source = next((r for r in (*here, *readings[::-1]) if states(value, r.value)), None)
         if source:
-            # When one run reached the other's level is told in round figures.
-            rough = any(position.first.before.has("approximate") for position in value.at)
-            raced = passage.has("race") and (rough or len(passage.positions) > 1)
-            wrong = not raced and (bool(value.at) or source in here)
+            wrong = bool(value.at or source in here) and not self._tells_history(
+                passage, source, here
+            )
         else:
             partnered = any(states_any(other, _values(here)) for other in passage.levels)
             plausible = value.unit or value.mark.step < 1 or max(map(abs, _values(due))) > 10
             printed = not owner and states_any(value, map(float, self._ledger.shown_numbers))
-            gaps = self._ledger.gaps_between(here)
             derived = printed or self._ledger.has_figure(value) or describes(value, gaps)
             wrong = bool((owner or partnered or value.family) and plausible and not derived)
-        if not wrong:
-            return None
         metric = (source or due[0]).metric
-        gaps = [
-            gap
-            for gap in self._ledger.gaps_between(here)
-            if metric in (gap.run.metric, gap.baseline.metric)
-        ]
-        return Misquote("wrong-number", value.mark.text, gaps or here, source)
+        truth = [gap for gap in gaps if metric in (gap.run.metric, gap.baseline.metric)]
+        return Misquote("wrong-number", value.mark.text, truth or here, source) if wrong else None
+
+    def _tells_history(self, passage: Passage, source: Reading, here: Sequence[Reading]) -> bool:
+        """Whether a true value from elsewhere is part of a run's course, and is not passed off."""
+        rough = any(position.first.before.has("approximate") for position in passage.positions)
+        if passage.has("race") and (rough or len(passage.positions) > 1):
+            return True  # when one run reached the other's level
+        own = [reading.value for reading in here if reading.subject == source.subject]
+        series = len(passage.levels) > 2 or passage.has("from")
+        alone = len(set(self._mentions.of(passage).values())) < 2
+        return series and alone and any(states_any(other, own) for other in passage.levels)
 
     def _displaces(
         self, passage: Passage, value: Value, due: Sequence[Reading], owner: str | None
@@ -107,7 +110,8 @@ class Audit:
             return None
         if not passage.has("lead") and states_any(value, differences(readings, within_runs=True)):
             return None
-        if passage.has("final", "latest", "from") and states_any(value, differences(readings)):
+        elsewhere = passage.has("final", "latest", "from") or (not passage.frame and pinned)
+        if elsewhere and states_any(value, differences(readings)):
             return None
         return Misquote("wrong-number", value.mark.text, gaps)
 

@@ -39,7 +39,11 @@ class Backing:
             for gap in self._ledger.gaps_between(readings):
                 if ends.get(gap.run.subject.name, ()) == ends.get(gap.baseline.subject.name):
                     gaps.append(gap)
-        sides = [side.value for gap in gaps for side in (gap.run, gap.baseline)]
+        sides = (
+            []
+            if value.is_delta
+            else [side.value for gap in gaps for side in (gap.run, gap.baseline)]
+        )
         return describes(value, gaps) or states_any(
             value, [*sides, *(self._ledger.figures if dated else ())]
         )
@@ -61,7 +65,7 @@ class Backing:
         readings = self._mentions.readings(passage, value.metric)
         here = [r for r in readings if not (value.at and r.at) or is_at(r, value.at)]
         if not here:
-            return bool(self._mentions.scope(passage)) and self._ledger.has_figure(value)
+            return value.mark.text in self._ledger.shown_numbers
         numbers = (
             *(reading.value for reading in here),
             *(differences(readings) if value.is_delta else ()),

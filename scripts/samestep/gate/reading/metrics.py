@@ -25,7 +25,12 @@ def bind_metrics(passage: Passage) -> None:
         )
         value.family = family(value.metric)
         # A minus makes a difference, except on the metrics that go below zero.
-        value.is_delta |= value.mark.sign == "-" and value.family != "reward"
+        opposed = (
+            passage.is_row
+            or value.unit
+            or passage.has("gap", "versus", "rival", "lead", "intervention")
+        )
+        value.is_delta |= value.mark.sign == "-" and value.family != "reward" and bool(opposed)
     passage.values = [value for value in passage.values if _may_be_a_result(passage, value)]
     for value in passage.values:
         value.is_delta = value.is_delta or _follows_by_subtraction(passage, value)

@@ -60,7 +60,9 @@ class Tagger:
         self._atoms = re.compile(rf"{_WITH_COMMA if self._comma else _WITH_POINT}|\.\d+|{LETTER}+")
 
     def marks(self, text: str) -> list[Mark]:
-        text = _POSSESSIVE.sub("", text.replace("+/-", "±").translate(_LOOK_ALIKES))
+        text = _POSSESSIVE.sub(
+            "", text.replace("+/-", "±").replace(" > ", " ≻ ").translate(_LOOK_ALIKES)
+        )
         atoms = list(self._split(text))
         # A name matches no phrase.
         keys = [a.text.lower().replace("ё", "е") if a.tags <= _NUMBER else "`" for a in atoms]

@@ -229,3 +229,8 @@ def test_scores_counted_from_zero_and_from_one_are_flagged():
     zero, one = (run(f"r{n}", {"val/acc": series(rising(0.8), range(n, 20 + n))}) for n in (0, 1))
     assert "step-offset" in codes(compare(zero, one))
     assert "step-offset" not in codes(compare(one, one))
+
+
+def test_a_seed_whose_only_score_is_not_finite_is_lost():
+    result = compare(group("a", HIGH), group("b", [*LOW, math.nan]))
+    assert (result.baseline.crashed_seeds, result.verdict.winner) == (1, "a")

@@ -333,3 +333,25 @@ def test_wandb_s_keras_callback_logs_epochs():
     rows = [{"epoch/epoch": epoch, "epoch/loss": 1.0} for epoch in range(2)]
     run = from_calls(rows, axis_of={"epoch/loss": "epoch/epoch"})
     assert curve(run, "epoch/loss", "epoch") == [(1, 1), (2, 1)]
+
+
+@pytest.mark.parametrize("filler", [np.nan, -1, 0])
+def test_filler_between_regular_evaluations_is_no_value(filler):
+    run = from_rows({"epoch": n, "val_acc": filler if n % 3 else n / 10} for n in range(1, 12))
+    assert curve(run, "val_acc", "epoch") == [(3, 0.3), (6, 0.6), (9, 0.9)]
+    assert codes(run) == {"placeholders"}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, np.nan, 3],
+        [1, np.nan, np.nan, np.nan],
+        [np.nan, 1, np.nan, 2, np.nan, np.nan, np.nan],
+        [0, 0, 0, 1, 2, 3],
+        [0, 1, 0, 0, 0, 2, 0, 3, 0],
+    ],
+)
+def test_real_zeros_and_divergence_are_not_filler(values):
+    run = from_rows({"epoch": n, "val_acc": value} for n, value in enumerate(values, 1))
+    assert len(run.metrics["val_acc"]) == len(values)

@@ -77,7 +77,7 @@ def _fate(
         return "no metrics"
     where = f" at {position(axis, reached)}" if axis else ""
     if has_diverged(run):
-        return f"non-finite loss{where}"
+        return f"non-finite{where}"
     if run.status in DIED and reached < furthest:
         return f"{run.status}{where}"
     if reached < enough and run.status != "running" and not budget.finished(run):
@@ -86,13 +86,11 @@ def _fate(
 
 
 def has_diverged(run: Run) -> bool:
-    """Whether its last training loss is not finite."""
-    return any(
-        meaning(key).is_loss
-        and meaning(key).measure in ("loss", "total loss")
-        and not math.isfinite(series.value[-1])
-        for key, series in run.metrics.items()
-    )
+    """Whether its last training loss is not finite or, if it logs none, every last score."""
+    scores = {key: item for key, item in run.metrics.items() if meaning(key).role != "context"}
+    broken = {key: not math.isfinite(series.value[-1]) for key, series in scores.items()}
+    losses = [key for key in scores if meaning(key).measure in ("loss", "total loss")]
+    return any(broken[key] for key in losses) or (bool(broken) and all(broken.values()))
 
 
 def task_of(run: Run) -> str | None:

@@ -1,8 +1,8 @@
 """What a history means, decided once for every reader.
 
 Values are placed on their axes (`placing`, `conventions`), one training is picked out of what was
-written (`afterwards`, `counters`, `restarts`, `repeats`), and positions are brought to common units
-(`epochs`, `measures`).
+written (`afterwards`, `counters`, `restarts`, `placeholders`, `repeats`), and positions are brought
+to common units (`epochs`, `measures`).
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,7 @@ from samestep.sources.history import (
     counters,
     epochs,
     measures,
+    placeholders,
     placing,
     repeats,
     restarts,
@@ -68,7 +69,7 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
     tracks = restarts.resolve(counters.carry_counter_on(tracks, remarks), hints.training, remarks)
 
     axes = {axis: tracks.pop(key) for axis, key in keys.items() if key in tracks}
-    tracks = repeats.settle(tracks, remarks)
+    tracks = repeats.settle(placeholders.without_placeholders(tracks, remarks), remarks)
     _note_resumes(tracks, sessions, remarks)
     base = base if hints.epoch_base is None else hints.epoch_base
     labelled = [track for track in tracks.values() if track.label is not None]

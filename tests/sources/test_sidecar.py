@@ -87,3 +87,8 @@ def test_a_damaged_config_does_not_stop_the_history(name, content):
 def test_the_only_yaml_among_several_runs_logs_is_not_theirs():
     write("all/adam.yaml", "lr: 0.001")
     assert config_beside(write("all/sgd.csv", "step,loss\n1,2\n")) == ({}, [])
+
+
+def test_scores_saved_as_yaml_are_no_config():
+    write("run/results.yaml", "best_acc: 0.9")
+    assert config_beside(write("run/metrics.csv", "step,loss\n1,2\n")) == ({}, [])

@@ -43,6 +43,7 @@ _TEXT_NAMES = [stem + suffix for stem in (*_STEMS, "train_opt") for suffix in _T
 _INNER = re.compile(
     r"vis_data|checkpoints|checkpoint-\d+|train|validation|logs?|tb|tensorboard|csv"
 )
+_NO_RECIPE = re.compile(r"^\.|result|meta|metric|score|summary|stats|best|env|conda")
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
 _LOG_ENDING = re.compile(r"(?:\.(?:csv|tsv|jsonl?|ndjson|txt|log|out|parquet|gz))+$", re.IGNORECASE)
 
@@ -110,14 +111,15 @@ def _in_folder(folder: Path) -> list[Path]:
 
 def _less_usual(folder: Path, names: set[str]) -> list[Path]:
     """Settings saved as text, or the copy of a recipe that kept its own name."""
-    recipes = [name for name in names if name.endswith((".yaml", ".yml")) and name[0] != "."]
+    recipes = [name for name in names if name.endswith((".yaml", ".yml"))]
+    recipes = [name for name in recipes if not _NO_RECIPE.search(name.lower())]
     # The only YAML file among the logs of several runs belongs to none of them.
     logs = [name for name in names if _LOG_ENDING.search(name)]
     is_own = all(is_generic(Path(name)) for name in logs) and len(recipes) == 1
     found = [name for name in _TEXT_NAMES if name in names] or recipes * is_own
     if not found or _is_project(folder):
         return []
-    return [folder / name for name in found if _is_file(folder / name) and name != "meta.yaml"]
+    return [folder / name for name in found if _is_file(folder / name)]
 
 
 def _hydra_above(folder: Path) -> list[Path]:

@@ -271,3 +271,9 @@ def test_a_spike_that_leaves_a_scar_is_no_divergence():
     loss = changed(falling(), 600, 602, 30) + 0.5 * (STEPS > 600)
     (spike,) = find_anomalies(run_of({"loss": loss}))
     assert (spike.code, spike.step, spike.recovered) == ("spike", 600, False)
+
+
+def test_a_loss_that_only_falls_to_a_uniform_guess_is_not_learning():
+    loss = [3.8, 2.6, *RANDOM.normal(2.32, 0.01, 22)]
+    assert found({"loss": loss, "val_acc": RANDOM.normal(0.1, 0.005, 24)}) == [("not-learning", 1)]
+    assert found({"loss": loss, "val_acc": RANDOM.normal(0.4, 0.005, 24)}) == []

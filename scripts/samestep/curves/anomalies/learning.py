@@ -25,10 +25,14 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
     score = signals.score
     # Shuffled labels still teach how common each class is: the loss dips, and the score does not.
     dipped = classes or (score is not None and len(score) >= _LEAST_POINTS and _only_dipped(loss))
-    if not all(_is_flat(item, 0.15 if classes else 0.05 if dipped else 0.03) for item in losses):
+    share = 0.15 if classes else 0.05 if dipped else 0.03
+    guessing = _guessing(signals, loss)
+    classes = classes or guessing
+    # A loss that only came down to a uniform guess has learnt nothing, however far it fell.
+    if not guessing and not all(_is_flat(item, share) for item in losses):
         return
     others = [item.finite for item in signals.held_out_losses if len(item.finite) > 1]
-    if not dipped and not all(_is_flat(item, 0.1) for item in others):
+    if not (dipped or classes) and not all(_is_flat(item, 0.1) for item in others):
         return
     if score is not None and _improves(score, 0, 0.1):
         return
@@ -80,6 +84,18 @@ def _is_flat(loss: Signal, share: float) -> bool:
     # A short log may be a slow start, so a hint of a fall is enough there.
     chance = (2 if len(loss) < 200 else 3) * error
     return fall <= max(share * size, chance) and fall + 2 * error <= max(0.3 * size, 1e-12)
+
+
+def _guessing(signals: Signals, loss: Signal) -> int | None:
+    """The number of classes, if the score and the loss both end where a uniform guess would."""
+    score = signals.score
+    if score is None or score.sign == 1 or len(score) < _LEAST_POINTS:
+        return None
+    level, accuracy = _ends(loss)[1], -_ends(score)[1]
+    classes = round(math.exp(min(level, 20)))
+    if classes < 2 or abs(level / math.log(classes) - 1) > 0.03:
+        return None
+    return classes if 0.6 < accuracy * classes < 1.4 - 0.5 / classes else None
 
 
 def _only_dipped(loss: Signal) -> bool:

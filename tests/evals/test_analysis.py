@@ -1,5 +1,7 @@
 """Slices, repeats, clusters, seeds, checkpoints, several candidates, and the verdict on them."""
 
+import os
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -198,3 +200,14 @@ def test_one_checkpoint_alone(cli):
     found = cli.json("eval", scored("a.csv", (SOURCE != "code") | (AT % 2), source=SOURCE))
     assert (found["baseline"], found["delta"], found["verdict"]["winner"]) == (None, None, None)
     assert {one["value"]: one["delta"] for one in found["slices"]}["code"] == approx(-0.5)
+
+
+def test_a_folder_that_may_not_be_read_is_named(cli, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    scored("runs/open/a.csv", AT % 2), scored("runs/locked/a.csv", AT % 2)
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert "runs/locked" in message(cli.json("eval", "runs"), "unread-file")

@@ -1,6 +1,7 @@
 """The study of evaluations that saved a result for each item."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -103,14 +104,15 @@ def study(
     seen = overlap.seen_in_training(joined, training) if training else None
     checks.of_items(audit, sides, names, joined, common, seen, options)
     judged = all(side.evaluation.measures_quality for side in sides)
-    found = Study(
-        measure, _side(candidate, pair, pair.candidate, options), None, None, audit, judged=judged
-    )
+    with ThreadPoolExecutor(2) as pool:
+        seeds = pair.candidate, pair.baseline
+        described = list(pool.map(lambda arm, own: _side(arm, pair, own, options), arms, seeds))
+    found = Study(measure, described[0], None, None, audit, judged=judged)
     choices = readings.choices(sides, joined, measure, seen) if judged else iter(())
     if baseline is None:
         found.details["readings"] = tuple(readings.alone(choices, measure))
     else:
-        found.baseline = _side(baseline, pair, pair.baseline, options)
+        found.baseline = described[1]
         found.outcome = compare(pair, measure)
         assert found.outcome is not None
         rows, fragile = readings.against(choices, measure, found.outcome)

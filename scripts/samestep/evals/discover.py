@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,10 +42,15 @@ def open_sides(arguments: Sequence[str], baseline: str | None, options: Options)
     if baseline is None and len(arguments) == 2:
         arguments, baseline = arguments[:1], arguments[1]
     skipped: list[Notice] = []
-    arms = [arm for argument in arguments for arm in _open(argument, options, skipped)]
+    # Arrow and NumPy let go of the interpreter, so a large baseline is read meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        is_file = baseline is not None and os.path.isfile(baseline)  # noqa: PTH113
+        early = pool.submit(_open, str(baseline), options, skipped) if is_file else None
+        arms = [arm for argument in arguments for arm in _open(argument, options, skipped)]
     chosen, guesses = None, []
     if baseline is not None:
-        chosen = _baseline(baseline, arms, options, skipped)
+        found = early.result() if early else _called(baseline, arms)
+        chosen = _only(baseline, found or _open(baseline, options, skipped))
         others = [arm for arm in arms if not grouping.same_outputs(arm, chosen)]
         # A file against itself is a fair thing to ask, and is reported as such.
         arms = others or arms
@@ -64,9 +70,11 @@ def _unlike_a_baseline(arm: Arm) -> int:
     return 2 if found is None else int(found[0].lower() == "base")
 
 
-def _baseline(argument: str, arms: list[Arm], options: Options, skipped: list[Notice]) -> Arm:
-    named = [arm for arm in grouping.name_apart(arms) if arm.name == argument]
-    found = named if named and len(arms) > 1 else _open(argument, options, skipped)
+def _called(name: str, arms: list[Arm]) -> list[Arm]:
+    return [arm for arm in grouping.name_apart(arms) if arm.name == name] if len(arms) > 1 else []
+
+
+def _only(argument: str, found: list[Arm]) -> Arm:
     if len(found) > 1:
         raise SamestepError(
             f"{argument} holds {len(found)} evaluations: {_names(found)}. Pick the baseline with "
@@ -109,7 +117,7 @@ def _evaluations(path: Path, options: Options, skipped: list[Notice]) -> list[Ev
     covered = {one.resolve() for one in (*options.train, options.labels) if one}
     passed: dict[Path, SamestepError] = {}
     # A harness's results file brings its samples with it, so it goes first.
-    files = sorted(_files(path), key=lambda file: file.name.startswith("samples_"))
+    files = sorted(_files(path, skipped), key=lambda file: file.name.startswith("samples_"))
     with progress("Reading", len(files), "file") as advance:
         for file in files:
             try:
@@ -145,9 +153,13 @@ def _skipped(passed: dict[Path, SamestepError]) -> Iterator[Notice]:
         )
 
 
-def _files(root: Path) -> Iterator[Path]:
+def _files(root: Path, skipped: list[Notice]) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        message = f"Left out: {error.filename} cannot be listed ({error.strerror})."
+        skipped.append(Notice("unread-file", message))
+
     scanned = 0
-    for folder, below, names in os.walk(root):
+    for folder, below, names in os.walk(root, onerror=unreadable):
         below[:] = sorted(n for n in below if not n.startswith(".") and n not in _SKIPPED_FOLDERS)
         scanned += 1 + len(names)
         if scanned > limits.MAX_FILES_SCANNED:

@@ -61,7 +61,9 @@ def read_answers(roles: Roles, label: str, prediction: str | None) -> Answers:
 def _add_predictions(answers: Answers, labels: Column, predictions: Column) -> None:
     answers.columns["prediction"] = predictions
     right, answered = matches(labels, predictions), filled(predictions)
-    among_labels = predictions.isin(labels.unique()).to_numpy(dtype=np.bool_) & answered
+    among_labels = right
+    if 2 * right.sum() < answered.sum():
+        among_labels = predictions.isin(labels.unique()).to_numpy(dtype=np.bool_) & answered
     if 2 * among_labels.sum() < answered.sum():
         answers.classes = ()
     if right.any() or among_labels.any() or not answered.any():

@@ -1,6 +1,7 @@
 """Where runs are compared, and how each value there is got."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -137,6 +138,8 @@ def test_equal_compute_is_compared_on_time():
     fast = run("fast", {"loss": series([3, 2, 1], time=[10, 20, 30])})
     slow = run("slow", {"loss": series([3, 2, 1], time=[30, 60, 90])})
     assert compare(fast, slow, Options(axis="time")).rows[0].delta == -2
+    on_more = compare(replace(fast, gpus=8), replace(slow, gpus=1), Options(axis="time"))
+    assert "hardware-mismatch" in codes(on_more)
 
 
 def test_an_axis_that_a_run_lacks_is_refused_with_the_choices():

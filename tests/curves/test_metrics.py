@@ -5,6 +5,7 @@ import pytest
 from samestep.curves.compare import compare
 from samestep.curves.metric_names import meanings
 from samestep.curves.options import Options
+from samestep.model import Arm
 from support.logs import codes
 from support.runs import run
 
@@ -116,6 +117,12 @@ def test_roles_and_directions_can_be_overridden():
 def test_a_percentage_is_brought_to_the_first_runs_units(ours, theirs, delta):
     result = compared({"val/acc": ours}, {"eval_top1": theirs})
     assert result.rows[0].delta == pytest.approx(delta) and "unit-mismatch" in codes(result)
+
+
+def test_seeds_in_different_units_are_not_averaged_as_they_are():
+    seeds = Arm("a", (run("a0", {"val/acc": [0.4, 0.8]}), run("a1", {"val/acc": [41, 82]})))
+    result = compare(seeds, run("b", {"val/acc": [0.4, 0.7]}))
+    assert result.rows[0].run.value == pytest.approx(0.81) and "unit-mismatch" in codes(result)
 
 
 def test_a_run_that_is_still_under_one_percent_is_not_converted():

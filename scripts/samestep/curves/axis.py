@@ -203,6 +203,9 @@ def _cautions(axis: Axis, runs: Sequence[Run], unequal: str | None) -> tuple[Not
     if axis == "epoch" and _epochs_differ_in_size(runs):
         message = "An epoch holds more samples in one run than in another. Try --axis samples."
         return (Notice("data-mismatch", message),)
+    if axis == "time" and _differ(gpus := [run.gpus for run in runs if run.gpus], 0):
+        message = f"Equal time is not equal compute here: the runs had {_against(gpus)} GPUs."
+        return (Notice("hardware-mismatch", message),)
     if axis != "step":
         return ()
     if unequal:

@@ -31,11 +31,14 @@ def read_lines(
 ) -> tuple[list[Line], list[Notice]]:
     """Every metric that has a place on `axis`: at `at`, or with None at each arm's own `mode`."""
     lines: list[Line] = []
-    warnings, off_axis = [], []
+    warnings: list[Notice] = []
+    off_axis = []
     for metric in pair_metrics(arms, options):
-        first, second = (
-            Strand.of(arm, key, axis) for arm, key in zip(arms, metric.keys, strict=True)
+        (first, ours), (second, theirs) = (
+            units.in_one_unit(metric, Strand.of(arm, key, axis), options.units)
+            for arm, key in zip(arms, metric.keys, strict=True)
         )
+        warnings += [*ours, *theirs]
         if any(strand.key and not strand.curves for strand in (first, second)):
             off_axis.append(metric.name)
             continue

@@ -1,6 +1,7 @@
 """Tell a fraction from a percentage, so that one is never subtracted from the other."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,10 @@ import numpy as np
 from samestep.curves.align import Curve, on_one_grid
 from samestep.curves.metric_names import meaning
 from samestep.curves.pairing import Metric
+from samestep.curves.strand import Strand
 from samestep.model import Arm, Floats
+from samestep.notices import Notice
+from samestep.wording import listing
 
 # Float32 makes 1.0000001 of a perfect score.
 _ONE = 1.001
@@ -48,6 +52,28 @@ def scale_to_first(
     # A run that is stuck at 0.1% looks like a fraction too, but it does not move like the other.
     stuck = len(curves[small]) > 2 and np.ptp(curves[small].values) < 0.01 * low
     return factor if 30 <= ratio <= 300 and not stuck else None
+
+
+def in_one_unit(
+    metric: Metric, strand: Strand, told: Literal["same", "convert"] | None = None
+) -> tuple[Strand, list[Notice]]:
+    """A group's seeds in the units of its first. One whose units are in doubt is left as it is."""
+    runs, curves = [Arm.of(run) for run in strand.runs], strand.curves
+    # Scores on different tasks are far apart for that reason alone.
+    if len(curves) < 2 or len(set(strand.tasks)) > 1:
+        return strand, []
+    scales = [
+        scale_to_first(metric, (runs[0], run), (curves[0], curve), told) or 1
+        for run, curve in zip(runs, curves, strict=True)
+    ]
+    if not (others := [run.name for run, scale in zip(runs, scales, strict=True) if scale != 1]):
+        return strand, []
+    message = (
+        f"{listing(others)} logged {strand.key} in other units than {runs[0].name}, a fraction "
+        "against a percentage. The values are converted; --units same stops that."
+    )
+    converted = tuple(curve.scaled(scale) for curve, scale in zip(curves, scales, strict=True))
+    return replace(strand, curves=converted), [Notice("unit-mismatch", message)]
 
 
 def _top(values: Floats) -> float:

@@ -23,6 +23,10 @@ _CONFOUNDERS = {
         "Compare on --axis samples, tokens or epoch. If the logs have none, put the batch size "
         "in each run's config.",
     ),
+    "hardware-mismatch": (
+        "the runs had different numbers of GPUs",
+        "Compare on --axis samples or tokens, or time both on the same hardware.",
+    ),
     "axis-mismatch": ("the steps count different things", "Log the training step in both runs."),
     "unequal-budgets": (
         "the runs had different amounts of training",

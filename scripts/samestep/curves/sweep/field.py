@@ -43,6 +43,7 @@ class Column:
     position: float | None
     strands: Sequence[Strand]
     cells: Sequence[Cell]
+    warnings: Sequence[Notice] = ()
 
 
 @dataclass(frozen=True)
@@ -221,7 +222,11 @@ def _set_apart(
 def _column(
     arms: Sequence[Arm], metric: Metric, axis: Axis, limit: float | None, options: Options
 ) -> Column:
-    strands = [Strand.of(arm, key, axis) for arm, key in zip(arms, metric.keys, strict=True)]
+    read = [
+        units.in_one_unit(metric, Strand.of(arm, key, axis), options.units)
+        for arm, key in zip(arms, metric.keys, strict=True)
+    ]
+    strands = [strand for strand, _ in read]
     first = next((strand for strand in strands if strand.mean is not None), None)
     for index, strand in enumerate(strands):
         if first is not None and first.mean is not None and strand.mean is not None:
@@ -237,7 +242,7 @@ def _column(
         place, cells = rows.own_cells(
             strands, mode, metric.meaning.higher_is_better, options.window
         )
-    return Column(metric, place, strands, cells)
+    return Column(metric, place, strands, cells, [notice for _, found in read for notice in found])
 
 
 def _measurements(arms: Sequence[Arm], varied: Sequence[str], options: Options) -> list[Notice]:
@@ -263,7 +268,7 @@ def _measurements(arms: Sequence[Arm], varied: Sequence[str], options: Options) 
 
 
 def _cautions(main: Column, apart: Sequence[Apart]) -> list[Notice]:
-    found = []
+    found = list(main.warnings)
     if apart:
         names = listing((f"{item.arm.name} ({item.reason})" for item in apart), 4)
         found.append(

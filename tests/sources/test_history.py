@@ -140,6 +140,12 @@ def test_a_reloaded_best_checkpoint_is_not_the_last_value():
     assert curve(from_rows(rows), "eval_f1")[-1] == (3, 0.7)
 
 
+def test_two_nans_between_two_values_are_not_hidden():
+    values = [1, float("nan"), float("nan"), 1]
+    run = from_rows([{"step": step, "val_loss": value} for step, value in enumerate(values)])
+    assert np.isnan(run.metrics["val_loss"].value).sum() == 2
+
+
 def test_a_missing_epoch_leaves_a_gap():
     run = from_rows(losses([1, 2, 4, 5], "epoch"))
     assert run.metrics["loss"].epoch.tolist() == [1, 2, 4, 5]

@@ -30,8 +30,8 @@ def without_placeholders(tracks: dict[str, Track], remarks: Remarks) -> dict[str
 
 
 def _evaluations(key: str, values: Floats) -> Bools | None:
-    """The rows with real values, if the others are filler. A 0 needs the most proof."""
-    fillers = [(np.isnan(values), 1)]
+    """The rows with real values, if the others are filler. A NaN or 0 may be real, so needs proof."""
+    fillers = [(np.isnan(values), 3)]
     if not _OUTCOME.search(key):
         fillers += [(values == -1, 1), (values == 0, 3)]
     return next((~blank for blank, proof in fillers if _at_intervals(~blank, proof)), None)

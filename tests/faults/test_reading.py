@@ -73,7 +73,8 @@ def test_a_resumed_run_whose_later_file_is_a_dead_link(cli, loop):
 def test_loops_of_links_among_the_runs(cli, runs):
     for link, target in (("one", "two"), ("two", "one"), ("a/self.csv", "self.csv"), ("up", "..")):
         Path("runs", link).symlink_to(target)
-    assert names(cli.json(*RANK, "runs")) == ["c", "b", "a"]
+    ranking = cli.json(*RANK, "runs")
+    assert names(ranking) == ["c", "b", "a"] and "runs/one is a link" in unread(ranking)
     assert names(cli.json("runs")) == ["a", "b", "c"]
     for command in ("fetch", "diagnose", "eval", "check", "runs"):
         assert "runs/one" in cli.error(command, "runs/one")

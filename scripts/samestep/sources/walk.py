@@ -186,8 +186,11 @@ class Search:
             if _is_passed_over(entry.name) or (path := folder / entry.name) in self._covered:
                 continue
             if entry.is_symlink() and not os.path.exists(path):  # noqa: PTH110 (never raises)
-                continue
-            if entry.is_dir():
+                # Such names only point at something that is listed under its own, or was pruned.
+                if not entry.name.startswith(("latest", "last", "best", "debug")):
+                    message = f"{path} is a link that leads nowhere."
+                    self.warnings.append(Notice("unreadable", message))
+            elif entry.is_dir():
                 yield path
             elif entry.is_file():
                 self._try(path)

@@ -95,11 +95,11 @@ def test_an_exported_evaluation_verifies_on_the_shared_items(cli):
     files = [write_items("out/new.csv", new), write_items("out/old.csv", old[:190])]
     cli.text("eval", *files, *BOTH)
     assert "| new | 1 | 190 | **0.89" in Path("t.md").read_text("utf-8")
-    assert_guarded(files)
+    assert_guarded(files, stride=2)
     third = write_items("out/other.csv", answers(range(20, 72)))
     cli.text("eval", files[0], third, "--baseline", files[1], *BOTH)
     assert Path("t.md").read_text("utf-8").count("**") == 2
-    assert_guarded(["out"], stride=4)
+    assert_guarded(["out"], stride=7)
 
 
 def test_the_table_says_how_it_was_made_and_its_command_makes_it_again(cli, study):

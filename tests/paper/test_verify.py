@@ -1,10 +1,18 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from samestep.paper.checking.subjects import open_library
+from samestep.paper.checking.verify import verify
+from samestep.paper.reading import read_paper
+from samestep.project import load_project
+from samestep.render.verification import verification_markdown
 from support.evaluations import clear_pair, codes, message
 from support.evaluations import write as write_items
 from support.logs import write
+from support.needs import sample
 from support.runs import write_run
 
 
@@ -259,3 +267,81 @@ def test_what_cannot_be_read_is_refused_with_the_reason(cli, study):
     assert "nowhere" in cli.error("verify", table("Baseline | 72.2"), "nowhere")
     Path("paper.md").write_text("<table><tr><td>72.2</td></tr></table>")
     assert "unread-table" in codes(cli.json("verify", "paper.md", study))
+
+
+def test_a_test_column_is_not_held_against_validation_logs(cli, study):
+    rows = "Baseline | 72.2 | 71.8", "Distill | 74.1 | 73.6"
+    result = cli.json("verify", table(*rows, header="Run | Val top-1 | Test top-1"), study)
+    assert [one["column"] for one in result["unchecked"]] == ["Test top-1"] * 2
+
+
+@pytest.mark.parametrize("epochs", [20, 90])
+def test_a_row_for_a_run_of_another_length_is_unchecked(cli, study, epochs):
+    rows = "Baseline | 40 | 72.2", "Distill | 40 | 74.1", f"Mixup | {epochs} | 70.7"
+    result = cli.json("verify", table(*rows, header="Run | Epochs | Top-1"), study)
+    assert [one["line"] for one in result["unchecked"]] == [7]
+
+
+def test_of_two_sections_with_the_same_rows_only_the_logged_one_is_held(cli, study):
+    rows = "*ImageNet* |", "Baseline | 72.2", "Distill | 74.4", "*Places* |", "Baseline | 55.0"
+    result = cli.json("verify", table(*rows, "Mixup | 56.0"), study, status=1)
+    assert wrong(result) == [(7, 74.4, "74.1")]
+    assert [one["line"] for one in result["unchecked"]] == [9, 10]
+
+
+def test_a_table_with_no_header_loses_no_row(cli, study):
+    rows = r"Baseline & 72.2 \\ Distill & 74.1"
+    paper = write("paper.tex", rf"\begin{{tabular}}{{lc}}{rows}\end{{tabular}}")
+    assert len(cli.json("verify", paper, study)["unchecked"]) == 2
+
+
+def test_real_logs_against_a_table_in_their_papers_style(cli):
+    rows = (
+        "MobileViG-Ti | CNN-GNN | 5.2 | 300 | 75.7",
+        "RepViT-M0.9 | CONV | 5.1 | 300 | 78.7",
+        "RepViT-M0.9 | CONV | 5.1 | 450 | 79.1",
+        "RepViT-M1.0 | CONV | 6.8 | 300 | 80.8",
+        "RepViT-M1.0 | CONV | 6.8 | 450 | 80.3",
+    )
+    paper = table(*rows, header="Model | Type | Params (M) | Epochs | Top-1 (%)")
+    result = cli.json("verify", paper, sample("public/deit-jsonl-repvit"), status=1)
+    assert wrong(result) == [(8, 80.8, "80.0")]
+
+
+def test_swapped_digits_are_caught_under_a_label_that_says_more_than_the_name(cli, study):
+    paper = table("Baseline | 72.2", "Knowledge distillation | 71.4")
+    assert wrong(cli.json("verify", paper, study, status=1)) == [(6, 71.4, "74.1")]
+
+
+LABELS = ["Baseline", "Distill", "+ mixup", "", "Δ", "Top-1", "loss", "\\checkmark", "Epoch", "n"]
+NUMBERS = [
+    "72.2",
+    "\\bf 74.1",
+    "0",
+    "+1.9",
+    "0.7 \\pm 0",
+    "1 (-2) [1, 2]",
+    "9e99",
+    "20",
+    "1/2",
+    "--",
+]
+CELL = st.sampled_from([*LABELS, *NUMBERS, "\\multicolumn{2}{c}{5.0}", "\\multirow{-3}{*}{x}"])
+
+
+def test_any_arrangement_of_cells_is_accounted_for(cli, study):
+    write_run("runs/mixup-broken", {"epoch": [1, 2], "val/acc1": [0.1, "nan"]})
+    library = open_library([study], load_project())
+
+    @settings(max_examples=80)
+    @given(st.lists(st.lists(CELL, min_size=1, max_size=5).map(" & ".join), max_size=5))
+    def check(rows):
+        source = tabular(*rows).replace("Top-1", "Top-1 & Loss & Δ & n", 1)
+        result = verify(read_paper(write("paper.tex", source)), library)
+        verification_markdown(result, "paper.tex")
+        spoken = {
+            one.spot.line for one in (*result.agreeing, *result.mismatches, *result.unchecked)
+        }
+        assert spoken >= {at for at, row in enumerate(rows, 3) if " & 72.2" in row}
+
+    check()

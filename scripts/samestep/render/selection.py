@@ -72,7 +72,7 @@ def _plan_lines(plan: Plan) -> list[str]:
 
 
 def _purchase(run: Purchase) -> str:
-    cost = "cost unknown" if run.gpu_hours is None else f"{number(run.gpu_hours, 3)} GPU-hours"
+    cost = "cost unknown" if run.gpu_hours is None else f"GPU-hours: {number(run.gpu_hours, 3)}"
     if run.name is None:
         seeds = count(run.seeds, "seed")
         return f"New, with {settings_text(run.change)}, to test an interaction: {seeds}; {cost}."

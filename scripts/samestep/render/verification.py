@@ -10,6 +10,10 @@ from samestep.render.jsonout import whole
 from samestep.render.markdown import Section, guess_section, inert, page, warning_section
 from samestep.wording import count, listing, number
 
+_MAPPING = (
+    "To say what a label means, map it under `paper.runs` or `paper.metrics` in samestep.yaml."
+)
+
 
 def verification_markdown(result: Verification, paper: str) -> str:
     wrong, unchecked = result.mismatches, result.unchecked
@@ -23,7 +27,8 @@ def verification_markdown(result: Verification, paper: str) -> str:
             Section(None, [f"## {inert(paper)} and the logs", summary]),
             Section("Mismatches", [_mismatch(check) for check in wrong], spare=1, keep=12),
             warning_section(result.warnings),
-            Section("Unchecked", [_unchecked(group) for group in groups], spare=3, keep=5),
+            Section("Unchecked", [*map(_unchecked, groups)], spare=3, keep=5),
+            Section(None, [_MAPPING] * bool(groups)),
             guess_section(result.guesses),
         ]
     )

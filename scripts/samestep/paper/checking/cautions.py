@@ -60,7 +60,7 @@ def _is_chosen_on_test(claim: Claim) -> bool:
     """Its best test value, which no validation metric would have picked."""
     senses = claim.option.subject.meanings
     on_validation = {f"best {key}" for key, sense in senses.items() if sense.split == "val"}
-    fair = any(one.rule in on_validation and claim.fits(one) for one in claim.history.unusual())
+    fair = any(one.rule in on_validation and claim.fits(one) for one in claim.history.unusual)
     return senses[claim.option.key].split == "test" and not fair
 
 

@@ -171,7 +171,7 @@ def _narrowed(
     votes: Counter[Hashable] = Counter()
     for every in choices:
         if len(every) > 1:
-            borne_out = (c for c in every if c.agreeing or any(map(c.fits, c.history.unusual())))
+            borne_out = (c for c in every if c.agreeing or any(map(c.fits, c.history.unusual)))
             votes.update({(label(claim), chosen(claim)) for claim in borne_out})
     narrowed = []
     for every in choices:

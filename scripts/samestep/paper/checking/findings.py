@@ -59,7 +59,8 @@ class Verification:
 
     @property
     def mismatches(self) -> list[Check]:
-        return [item for item in self.outcomes if isinstance(item, Check) and not item.agrees]
+        wrong = (item for item in self.outcomes if isinstance(item, Check) and not item.agrees)
+        return sorted(wrong, key=lambda item: (item.spot.file, item.spot.line))
 
     @property
     def agreeing(self) -> list[Check]:

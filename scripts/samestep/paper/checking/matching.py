@@ -59,6 +59,8 @@ class Match:
     place: Place | None = None
     reason: str = ""
     across: bool = False
+    # The titled section, or the stretch between two rules.
+    part: str = ""
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,7 @@ class Matcher:
             metric_label=str(entry.row if across else entry.column),
             place=None if pins.closed else _place(heading, line),
             across=across,
+            part=line.section or f"part {line.block}",
         )
         if not metrics:
             return replace(match, reason=f"no logged metric is called {key or of_column[0]}")
@@ -138,12 +141,13 @@ class Matcher:
             other = line.texts if _pinned(of_column, pins.runs) else heading
             rest = frozenset(word for text in other for word in phrases.get(text, ()))
             readings = [[Fit(subject, rest, unsaid=0, hits=_CERTAIN, partial=False)]]
+        named = line.label if across else of_column[0]
         options = [
             Option(
                 run.subject,
                 fit.key,
                 fit.complement,
-                frozenset(self._doubts(run, fit, phrases, line)),
+                frozenset(self._doubts(run, fit, phrases, line, named)),
                 run.rank,
             )
             for run, *rivals in filter(None, readings)
@@ -174,7 +178,7 @@ class Matcher:
         return loose if loose[1] else (False, {})
 
     def _doubts(
-        self, run: Fit, metric: MetricFit, phrases: Mapping[str, Words], line: Line
+        self, run: Fit, metric: MetricFit, phrases: Mapping[str, Words], line: Line, named: str
     ) -> Iterator[str]:
         """Cells that share a doubt word it alike, so that those which agree can lift it."""
         left = [[word for word in said if word in run.unexplained] for said in phrases.values()]
@@ -185,7 +189,7 @@ class Matcher:
         if run.hits != _CERTAIN and self._caption.quotes and _MARKED.search(line.label):
             yield f"the caption may say that {line.label} is from another paper"
         if metric.loose:
-            yield f"{metric.key} may not be what '{' '.join(sorted(metric.explained))}' means"
+            yield f"{metric.key} may not be what '{named}' means"
 
 
 def _heading(entry: Entry) -> tuple[str, ...]:

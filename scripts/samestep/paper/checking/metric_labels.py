@@ -16,6 +16,12 @@ _OF_READING = frozenset(words("best final last peak std sd"))
 _ASIDES = _OF_READING | {"accuracy", "score", "mean"}
 _OF_TRAINING = re.compile(r"\btrain\w*(?! (?:set|split|loss|acc|err|top|perp))", re.IGNORECASE)
 _COSTS = re.compile(r"param|flop|macs|time|hours|latency|memory|fps|throughput|size", re.IGNORECASE)
+_SHORTHAND = (
+    (r"\bm?AP[\W_]*(val)?[\W_]*(?:50|0?\.50?)[\W_]+(?:0?\.05\W+)?0?\.?95\]?", r"\1 mAP"),
+    (r"\bm?AP[\W_]*(val)?[\W_]*(?:50|0?\.50?)(?!\d)", r"\1 mAP50"),
+    (r"^(?:P|Prec\.?)(?=$| ?[(↑])", "precision"),
+    (r"^(?:R|Rec\.?)(?=$| ?[(↑])", "recall"),
+)
 _SAME = {"err": "error", "errors": "error", "map": "ap", "em": "exact match", "auc": "auroc"}
 
 
@@ -40,8 +46,10 @@ class MetricFit:
 
 @functools.lru_cache(maxsize=4096)
 def _sense(text: str) -> Meaning:
+    for pattern, spelling in _SHORTHAND:
+        text = re.sub(pattern, spelling, text[:400], flags=re.IGNORECASE)
     # Alone, a word such as `val` is taken for a framework's terse name of a loss.
-    return meaning(f"{text[:400]} metric")
+    return meaning(f"{text} metric")
 
 
 def measure_words(text: str) -> Words:
@@ -101,12 +109,14 @@ def _fit(
     wanted = split or hinted
     # Training scores are rarely what a bare `Accuracy` means.
     other_split = sense.split != wanted if wanted else sense.split == "train" and not sense.is_loss
-    loose = bool(unsaid) or sense.role == "context" or (sense.split == "train" and other_split)
+    # Papers call a validation set `test`, but they also report both.
+    doubtful = other_split and (split or (sense.split == "train" and not sense.is_loss))
+    loose = bool(unsaid or doubtful) or sense.role == "context"
     order = ("test", "val", None, "train").index(sense.split)
     return MetricFit(
         key,
         frozenset(explained | {"error"} if complement else explained),
         complement,
-        loose and not (sense.is_loss and not unsaid and not split),
+        loose,
         (unsaid, complement, other_split, order),
     )

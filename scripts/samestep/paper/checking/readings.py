@@ -27,7 +27,7 @@ class Reading:
     words: str
     place: Place | None = None
 
-    @property
+    @cached_property
     def value(self) -> float:
         return float(np.mean(self.values))
 
@@ -74,7 +74,7 @@ class History:
         positions = {point.position for point in points}
         place = Place(self.axis, positions.pop()) if self.axis and len(positions) == 1 else None
         where = f"at {position(place.axis, place.position)}" if place else ""
-        words = ", ".join(filter(None, [where, what]))
+        words = ", ".join(filter(None, [where, what])) if where else f"as {what}"
         return Reading(rule, tuple(point.value for point in points), words, place)
 
     def last(self) -> Reading:
@@ -116,8 +116,12 @@ class History:
         words = f"{reading.words}, as a mean of {points} points"
         return replace(reading, values=tuple(values), words=words)
 
-    def unusual(self) -> Iterator[Reading]:
+    @cached_property
+    def unusual(self) -> list[Reading]:
         """Fair ways that a typing error could also hit, so the rest of the table must agree."""
+        return list(self._unusual())
+
+    def _unusual(self) -> Iterator[Reading]:
         higher = self.higher_is_better
         selectors = [
             (key, sense.higher_is_better)

@@ -11,7 +11,10 @@ from samestep.errors import SamestepError
 from samestep.paper.checking.subjects import Subject
 from samestep.paper.checking.words import Words, shared, words
 
-_FILLER = frozenset(words("with and the of at for on only method model approach run using result"))
+_FILLER = frozenset(
+    words("with and the of at for on only using method model approach run result variant")
+    + words("data schedule optimizer config setting")
+)
 # Words that say what part a run plays. Beside a more telling word they add nothing.
 _PLAIN = frozenset(words("baseline base vanilla default control"))
 _ROLES = _PLAIN | frozenset(words("ours our proposed full"))

@@ -5,17 +5,19 @@ a best value or one at a stated position counts only if other cells were taken i
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from samestep.paper.checking.captions import Caption, Place
+from samestep.paper.checking.captions import Caption, Place, places_in
 from samestep.paper.checking.claims import Claim, grouped
 from samestep.paper.checking.readings import History, Reading
 from samestep.wording import count, position
 
 NOTHING_AGREES = "no value of this table is in these logs, so it may be about other runs"
+_OF_OTHERS = re.compile(r"prior|previous|reported|published|literature|original", re.IGNORECASE)
 _ENOUGH_TO_DOUBT = 3
 # Of the hundred numbers nearest to a written one, a sparse history holds at most this many.
 _SPARSE = 8
@@ -32,7 +34,7 @@ def settle(claims: Sequence[Claim], caption: Caption, exported: bool, pinned: bo
             _add_unusual(group, alone=len(claims) == 1)
             _add_checkpoint(group)
         _hold_to_stated(claims)
-        _doubt_doubles(claims)
+        _add_doubts(claims)
     for claim in claims:
         claim.reading = _likeliest(claim, claims, caption)
     unrelated = len(claims) >= _ENOUGH_TO_DOUBT and not any(claim.agrees for claim in claims)
@@ -64,7 +66,7 @@ def _add_common_end(claims: Sequence[Claim]) -> None:
 def _add_unusual(group: Sequence[Claim], alone: bool) -> None:
     if all(claim.agreeing for claim in group):
         return
-    offers = {claim: list(claim.history.unusual()) for claim in group}
+    offers = {claim: claim.history.unusual for claim in group}
     votes = Counter(one.rule for claim in group for one in offers[claim] if claim.fits(one))
     usual = Counter(rule for claim in group for rule in claim.rules)
     needed = max(1 if alone else 2, len(group) / 2, max(usual.values(), default=0) + 1)
@@ -108,20 +110,31 @@ def _hold_to_stated(claims: Sequence[Claim]) -> None:
             claim.readings = stated
 
 
-def _doubt_doubles(claims: Sequence[Claim]) -> None:
+def _add_doubts(claims: Sequence[Claim]) -> None:
     """Of two labels that lead to one run, at most the closer one means it."""
 
     def sense(claim: Claim) -> object:
-        match = claim.match
-        return claim.option.subject, claim.option.key, claim.place, match.metric_label
+        return claim.option.subject, claim.option.key, claim.place, claim.match.metric_label
 
-    for same in grouped(claims, sense):
+    doubles = grouped(claims, sense)
+    parts_repeat = any(len({claim.match.part for claim in same}) > 1 for same in doubles)
+    for same in doubles:
         for claim in same:
-            if any(other is not claim and other.option.rank <= claim.option.rank for other in same):
-                label = claim.spot.column if claim.match.across else claim.spot.row
-                claim.doubts.add(
-                    f"{label} (line {claim.spot.line}) is not the only label that fits it"
-                )
+            match, end = claim.match, claim.history.end
+            rivals = (one for one in same if one is not claim and one.match.part == match.part)
+            if any(rival.option.rank <= claim.option.rank for rival in rivals):
+                claim.doubts.add(f"line {claim.spot.line} is not the only one that fits that run")
+            if parts_repeat or _OF_OTHERS.search(match.part):
+                claim.doubts.add(f"the table's rows under '{match.part}' may be about other runs")
+            # `450 epochs` in a row can be the length of a run that was not given.
+            own = match.place if match.place not in places_in(claim.spot.column) else None
+            if own and end and own.axis == end.axis and not _is_near(own, end):
+                name = claim.option.subject.name
+                claim.doubts.add(f"the row may be about a run of another length than {name}")
+
+
+def _is_near(first: Place, second: Place) -> bool:
+    return math.isclose(first.position, second.position, rel_tol=0.01)
 
 
 def _likeliest(claim: Claim, claims: Sequence[Claim], caption: Caption) -> Reading | None:
@@ -171,7 +184,7 @@ def _where_else(claim: Claim) -> str:
 def _excuse(claim: Claim, claims: Sequence[Claim], caption: Caption, exported: bool) -> str:
     for doubt in sorted(claim.doubts):
         sharing = [other for other in claims if doubt in other.doubts]
-        if 2 * sum(other.agrees for other in sharing) < len(sharing):
+        if 2 * sum(other.agrees for other in sharing) < len(sharing) and not _is_swap(claim):
             return doubt
     if exported:
         return ""
@@ -182,16 +195,30 @@ def _excuse(claim: Claim, claims: Sequence[Claim], caption: Caption, exported: b
     spread = claim.entry.written and claim.entry.written.spread
     if (caption.seeds or given) != given or (spread and given == 1) or subject.lost:
         return f"it seems to be a mean of other seeds than the {count(given, 'usable one')} given"
-    if (
-        claim.place
-        and not claim.history.at(claim.place, "stated")
-        and not any(c.agrees for c in claims)
-    ):
-        return f"its logs have no value at {position(claim.place.axis, claim.place.position)}"
+    place, end = claim.place, claim.history.end
+    beyond = place and end and place.axis == end.axis and place.position > 1.01 * end.position
+    if place and beyond and (claim.match.place or not any(other.agrees for other in claims)):
+        return f"its logs do not reach {position(place.axis, place.position)}"
     lone = len(own) == 1 and claim.earlier() and not claim.place
     if lone and (_is_sparse(claim) or not any(other.agrees for other in claims)):
         return "the table does not say which checkpoint it reports"
     return ""
+
+
+def _is_swap(claim: Claim) -> bool:
+    """Whether a run's only label has its value with two digits swapped, as chance rarely would."""
+    if len(claim.doubts) > 1 or claim.doubts != claim.option.doubts:
+        return False
+    shown = claim.number.like
+    ours, theirs = (
+        shown(value).replace(".", "")
+        for value in (claim.number.value, claim.held.value * claim.scale)
+    )
+    swaps = (
+        theirs[:at] + theirs[at + 1] + theirs[at] + theirs[at + 2 :]
+        for at in range(len(theirs) - 1)
+    )
+    return len(ours.lstrip("0")) > 2 and ours in swaps
 
 
 def _is_sparse(claim: Claim) -> bool:

@@ -93,6 +93,10 @@ def lay_out(table: Table) -> list[Line]:
 
 def _header_count(table: Table) -> int:
     """The rows before the first with results. Above the first rule, whole numbers are headings."""
+    first, *rest = table.rows or [Row(())]
+    unruled = not table.headers and all(row.block == first.block for row in rest[:1])
+    if unruled and any(_STARTS_AS_NUMBER.match(cell.text) for cell in first.cells[1:]):
+        return 0
     for at, row in enumerate(table.rows):
         in_header = at == 0 or (not table.headers and row.block == table.rows[0].block)
         ruled = table.rows[-1].block != table.rows[0].block

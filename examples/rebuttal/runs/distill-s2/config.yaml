@@ -1,0 +1,9 @@
+dataset: digits
+hidden_size: 32
+epochs: 30
+batch_size: 64
+lr: 0.02
+lr_scheduler: cosine
+momentum: 0.9
+seed: 2
+distill_weight: 0.5

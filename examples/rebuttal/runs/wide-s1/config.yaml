@@ -1,0 +1,9 @@
+dataset: digits
+hidden_size: 128
+epochs: 30
+batch_size: 64
+lr: 0.02
+lr_scheduler: cosine
+momentum: 0.9
+seed: 1
+distill_weight: 0.0

@@ -85,7 +85,7 @@ def _chosen(
 def _cells(items: Items, rows: Indices) -> list[dict[str, Any]]:
     """Some rows as they may be shown. A column that the file lacks is blank."""
     shown = ("id", "text", "label", "image", "prediction", "output", "status")
-    records = items.frame.take(rows).to_dict("records")
+    records = items.take(rows).frame.to_dict("records")
     return [
         {name: _text(record.get(name, "")) for name in shown}
         | {"confidence": record.get("confidence", math.nan)}

@@ -45,19 +45,18 @@ def groupings(pair: Pair, declared: Sequence[str], has_classes: bool) -> list[Gr
     if declared:
         return [_grouping(name, _declared(pair, name)) for name in dict.fromkeys(declared)]
     names = dict.fromkeys(name for items in pair.everyone for name in items.names("field"))
-    columns = {"label": pair.column("label")} if has_classes else {}
+    columns = {"label": "label"} if has_classes else {}
     for name in sorted(names, key=lambda name: name != "task"):
         first, *others = (i[f"field:{name}"] for i in pair.everyone if f"field:{name}" in i)
         # A column that only one file has may be something that its model produced.
         if len(others) == len(pair.everyone) - 1 and all(same(first, o).all() for o in others):
-            columns.setdefault(name, first)
+            columns.setdefault(name, f"field:{name}")
     found: list[Grouping] = []
     for name, column in columns.items():
-        assert column is not None
-        (codes,), values = encode(column)
+        codes, values = pair.candidate[0].encoded(column)
         # A field that only some tasks have would set those against the rest.
         few = len(values) <= (_MOST_VALUES if name in ("label", "task") else MOST_SLICES)
-        usable = few and len(values) > 1 and filled(column).mean() > 0.9
+        usable = few and len(values) > 1 and filled(values)[codes].mean() > 0.9
         if usable and not any(np.array_equal(codes, other.codes) for other in found):
             found.append(Grouping(name, _names(values), codes))
     return found[:_MOST_COLUMNS]

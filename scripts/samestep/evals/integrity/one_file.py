@@ -136,11 +136,11 @@ def without_reference(items: Items) -> Bools | None:
     """None where there are no references at all, as when tests or a judge score the answer."""
     if "label" not in items:
         return None
-    label = items["label"]
-    empty = ~filled(label)
-    if is_text(label):
+    if is_text(items["label"]):
         codes, values = items.encoded("label")
         empty = values.isin(["", "[]", '[""]', "['']"]).to_numpy(dtype=np.bool_)[codes]
+    else:
+        empty = ~filled(items["label"])
     return None if empty.all() else empty
 
 

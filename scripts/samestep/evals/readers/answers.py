@@ -1,5 +1,6 @@
 """Per-item scores worked out from a label and a prediction or probabilities."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +14,12 @@ from samestep.evals.readers.probabilities import Chances, read_chances
 from samestep.evals.readers.roles import Roles
 from samestep.evals.readers.sheet import Sheet
 from samestep.files.numbers import is_number
-from samestep.model import Floats
+from samestep.model import Floats, Indices
 from samestep.notices import Guess
 
 REGRESSION_METRICS = ("mae", "mse", "rmse")
 _CLIP = 1e-15
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*(?:e-?\d+)?|-?\de-\d+", re.IGNORECASE)
 
 
 @dataclass
@@ -35,17 +37,19 @@ def read_answers(roles: Roles, label: str, prediction: str | None) -> Answers:
     if prediction and _is_regression(sheet, label, prediction, options.metric):
         return _regression(sheet, label, prediction)
     labels = spelled(sheet, label)
-    classes = classes_of(labels, options.positive)
+    (codes,), values = encode(labels)
+    distinct = values.tolist()
+    classes = classes_of(distinct, len(labels), options.positive)
     if prediction and classes and _holds_chances(sheet, prediction, len(classes)):
         roles.reassign(prediction, "probability")
         prediction = None
-    predictions = spelled(sheet, prediction, like=labels) if prediction else None
+    predictions = spelled(sheet, prediction, like=distinct) if prediction else None
     answers = Answers({"label": labels}, classes=classes)
     chances = read_chances(roles, classes, predictions) if classes else Chances()
     if chances.reading:
         override = "--column probability=NAME, or confidence=NAME"
         answers.guesses.append(Guess("Probabilities", chances.reading, override))
-    _add_chances(answers, labels, chances)
+    _add_chances(answers, codes, distinct, chances)
     if predictions is None and chances.by_class:
         predictions = _likeliest(chances.by_class, classes)
         answers.guesses.append(
@@ -71,7 +75,7 @@ def _add_predictions(answers: Answers, labels: Column, predictions: Column) -> N
         answers.columns["score:accuracy"] = np.where(answered & filled(labels), right, np.nan)
 
 
-def _add_chances(answers: Answers, labels: Column, chances: Chances) -> None:
+def _add_chances(answers: Answers, codes: Indices, labels: list[str], chances: Chances) -> None:
     columns = answers.columns
     if chances.margin is not None:
         columns["margin"] = chances.margin
@@ -81,9 +85,8 @@ def _add_chances(answers: Answers, labels: Column, chances: Chances) -> None:
         return
     names, matrix = list(chances.by_class), np.stack(list(chances.by_class.values()))
     columns["confidence"] = matrix.max(0)
-    (codes,), distinct = encode(labels)
     place = {name: at for at, name in enumerate(names)}
-    truth = np.array([place.get(label, -1) for label in distinct.tolist()])[codes]
+    truth = np.array([place.get(label, -1) for label in labels])[codes]
     given = np.where(truth >= 0, matrix[truth, np.arange(len(truth))], np.nan)
     columns["score:log_loss"] = -np.log(given.clip(_CLIP, 1))
     squared = np.einsum("ij,ij->j", matrix, matrix) - 2 * given + 1
@@ -113,7 +116,8 @@ def _fractional(values: Floats) -> bool:
 def _holds_chances(sheet: Sheet, name: str, classes: int) -> bool:
     if sheet.vectors(name) is not None:
         return True
-    return classes == 2 and _all_numbers(sheet, name) and _fractional(sheet.numbers(name)[0])
+    fractions = any(map(_FRACTION.fullmatch, set(sheet.sample(name))))
+    return classes == 2 and fractions and sheet.is_numeric(name)
 
 
 def _is_regression(sheet: Sheet, label: str, prediction: str, metric: str | None) -> bool:

@@ -245,4 +245,4 @@ def with_labels(sheet: Sheet, labels: Sheet, options: Options) -> Sheet:
         raise SamestepError(f"{labels.path} {problem}. Pass a file with one row an item.")
     rows = pa.array(wanted, mask=wanted >= len(known))
     extra = {name: array.take(rows) for name, array in labels.without([theirs]).arrays.items()}
-    return replace(sheet, arrays={**sheet.arrays, **extra})
+    return replace(sheet, arrays={**sheet.arrays, **extra}, trimmed=False)

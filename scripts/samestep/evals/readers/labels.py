@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,11 +20,11 @@ _FEW_CLASSES = 20
 _MOST_CLASSES = 50_000
 
 
-def spelled(sheet: Sheet, name: str, like: Column | None = None) -> Column:
+def spelled(sheet: Sheet, name: str, like: Sequence[str] | None = None) -> Column:
     """A column with `1.0`, `True` and `LABEL_1` as `1`.
 
-    For predictions, `like` are the labels. `NaN` or `None` is blank unless it is a label too, and
-    the letter case of a class's name is that of the labels.
+    For predictions, `like` are the distinct labels. `NaN` or `None` is blank unless it is a label
+    too, and the letter case of a class's name is that of the labels.
     """
     column = sheet.text(name)
     distinct = column.unique()
@@ -33,9 +34,9 @@ def spelled(sheet: Sheet, name: str, like: Column | None = None) -> Column:
     if like is None:
         cells = ["" if cell.lower() in ("nan", "null", "<na>") else cell for cell in cells]
     else:
-        known = set(like.unique().tolist())
+        known = set(like)
         folded = {label.casefold(): label for label in known}
-        if len(folded) < len(known) or not are_classes(len(known), len(like)):
+        if len(folded) < len(known) or not are_classes(len(known), len(column)):
             folded = {}
         cells = [cell if cell in known else _unknown(cell, folded) for cell in cells]
     if cells == distinct.tolist():
@@ -61,10 +62,10 @@ def are_classes(distinct: int, items: int) -> bool:
     return 2 <= distinct <= min(_MOST_CLASSES, max(min(_FEW_CLASSES, items - 1), items // 3))
 
 
-def classes_of(labels: Column, positive: str | None) -> tuple[str, ...]:
+def classes_of(labels: Sequence[str], items: int, positive: str | None) -> tuple[str, ...]:
     """The classes in order, the positive one of two last. Empty where labels are free text."""
-    distinct = [label for label in labels.unique().tolist() if label]
-    if not are_classes(len(distinct), len(labels)) or distinct[0].startswith("["):
+    distinct = list(filter(None, labels))
+    if not are_classes(len(distinct), items) or distinct[0].startswith("["):
         return ()
     classes = sorted(distinct, key=natural)
     if len(classes) > 2:

@@ -42,6 +42,7 @@ class Sheet:
     warnings: tuple[Notice, ...] = ()
     # The decimal mark, for a column such as `1,234` that does not show it.
     usual_mark: Callable[[str], Mark | None] = lambda where: "."
+    trimmed: bool = False
     _texts: dict[str, Column] = field(default_factory=dict, init=False)
     _samples: dict[str, list[str]] = field(default_factory=dict, init=False)
 
@@ -63,7 +64,7 @@ class Sheet:
 
     def text(self, name: str) -> Column:
         if name not in self._texts:
-            self._texts[name] = pd.Series(_strings(self.arrays[name]), dtype=TEXT)
+            self._texts[name] = pd.Series(_strings(self.arrays[name], self.trimmed), dtype=TEXT)
         return self._texts[name]
 
     def sample(self, name: str) -> list[str]:
@@ -149,11 +150,11 @@ def _usable(values: Floats) -> Floats:
     return np.where(np.abs(values) < LARGEST, values, np.nan)
 
 
-def _strings(array: Any) -> Any:
+def _strings(array: Any, trimmed: bool = False) -> Any:
     if pa.types.is_nested(array.type):
         array = pa.array(map(cell_text, array.to_pylist()), pa.large_string())
     cells = pc.cast(array, pa.large_string()).fill_null("")
-    cells = pc.utf8_trim_whitespace(cells) if _holds_text(array) else cells
+    cells = pc.utf8_trim_whitespace(cells) if _holds_text(array) and not trimmed else cells
     # Taking rows from several chunks would join them again each time.
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
@@ -206,7 +207,9 @@ def from_table(path: Path) -> Sheet:
         return sheet
     # The outer bars of a Markdown table make columns of nothing.
     edges = (name for name in sheet.names if name.startswith("column ") and not sheet.sample(name))
-    return replace(sheet.without(edges if len(sheet) else ()), usual_mark=table.usual_mark)
+    return replace(
+        sheet.without(edges if len(sheet) else ()), usual_mark=table.usual_mark, trimmed=True
+    )
 
 
 def from_json_lines(path: Path) -> Sheet:

@@ -12,7 +12,7 @@ _RESAMPLE_UP_TO = 60_000
 
 def per_class(labels: Indices, predictions: Indices, size: int) -> Floats:
     both = np.bincount(labels, minlength=size) + np.bincount(predictions, minlength=size)
-    hits = np.bincount(labels[labels == predictions], minlength=size)
+    hits = np.bincount(labels, labels == predictions, size)
     return np.asarray(2 * hits / np.maximum(both, 1), dtype=np.float64)
 
 

@@ -360,3 +360,18 @@ def test_one_class_spelt_two_ways(cli):
         "a.csv", {"id": IDS, "label": ["cat", "dog", "Dog"] * 40, "pred": ["cat", "dog"] * 60}
     )
     assert "'Dog' and 'dog'" in message(cli.json("eval", path), "similar-labels")
+
+
+def test_corrected_labels_replace_the_files_own_and_its_scores(cli):
+    path = write("a.csv", {"id": IDS, "y_true": 1 - CALLED, "pred": CALLED, "correct": 0 * CALLED})
+    gold = write("gold.csv", {"id": IDS, "label": CALLED})
+    assert cli.json("eval", path, "--labels", gold)["candidate"]["value"] == 1
+    report = document("swe.json", {"submitted_ids": IDS, "resolved_ids": []})
+    assert "cannot rescore" in cli.error("eval", report, "--labels", gold)
+
+
+def test_an_answer_that_is_no_label_is_not_one_more_class(cli):
+    called = ["[invalid]", *map(str, CALLED[1:])]
+    found = cli.json("eval", write("a.csv", {"id": IDS, "label": LABELS, "pred": called}))
+    oracle = metrics.f1_score(LABELS.astype(str), called, labels=["0", "1"], average="macro")
+    assert figures(found)["f1_macro"] == approx(oracle)

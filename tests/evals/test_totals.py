@@ -135,3 +135,9 @@ def test_a_trainers_folder_of_summaries_is_one_evaluation(cli):
         approx(0.1),
         [],
     )
+
+
+def test_a_metric_that_moved_the_other_way_is_in_the_verdict(cli):
+    path = write("a.csv", {"model": ["old", "new"], "acc": [90, 90.8], "macro_f1": [70, 66.2]})
+    assert "macro_f1 (-3.8) moved the other way" in cli.json("eval", path)["verdict"]["reason"]
+    assert "Choose from new and old" in cli.error("eval", path, "--baseline", "olden")

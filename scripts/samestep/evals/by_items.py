@@ -133,6 +133,7 @@ def study(
             gallery.examples(pair, measure, first.path.parent, options.examples, judged)
         ),
     }
+    audit.findings += checks.disagreeing_metrics(found, found.details["other_metrics"])
     found.missing += _missing(found, pair, first)
     return found
 
@@ -209,7 +210,8 @@ def _add_slices(found: Study, pair: Pair, has_classes: bool, options: Options) -
     else:
         gain = found.measure.sign * found.outcome.difference.delta
         found.audit.findings += slices.hidden_regressions(rows, gain)
-        found.audit.findings += slices.single_source(pair, found.measure, groups, rows)
+        if found.outcome.difference.significant:
+            found.audit.findings += slices.single_source(pair, found.measure, groups, rows)
         found.audit.findings += diagnostics.error_shift(pair)
     found.details |= {"slices": tuple(rows), "slice_correction": correction}
 

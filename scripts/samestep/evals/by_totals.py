@@ -145,6 +145,7 @@ def study(candidate: Arm, baseline: Arm | None, options: Options) -> Study:
         found.details["changes"] = tuple(changes)
         checks.same_quantity(found, names[0], names[1])
         found.audit.findings += _other_split(names)
+        found.audit.findings += checks.disagreeing_metrics(found, rows)
         found.audit.findings += _not_reported(arms, names) if options.metric is None else ()
         found.audit.findings += _falls(
             rows, measure.sign * found.outcome.difference.delta, names[0]

@@ -50,6 +50,13 @@ def open_sides(arguments: Sequence[str], baseline: str | None, options: Options)
     chosen, guesses = None, []
     if baseline is not None:
         found = early.result() if early else _called(baseline, arms)
+        if (
+            not found
+            and len(arms) > 1
+            and not re.search(r"[/*?.]|::", baseline)
+            and not Path(baseline).is_dir()
+        ):
+            raise SamestepError(f"Nothing is called {baseline}. Choose from {_names(arms)}.")
         chosen = _only(baseline, found or _open(baseline, options, skipped))
         others = [arm for arm in arms if not grouping.same_outputs(arm, chosen)]
         # A file against itself is a fair thing to ask, and is reported as such.

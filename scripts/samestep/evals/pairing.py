@@ -103,15 +103,18 @@ def contributions(items: Items, measure: Measure, positive: str = "") -> Floats 
         return ranking.contributions(levels) if levels else None
     if measure.kind in ("f1", "f1_macro"):
         (labels, predictions), names = merge(items.encoded("label"), items.encoded("prediction"))
-        return f1.contributions(labels, predictions, _averaged(names, measure, positive))
+        return f1.contributions(labels, predictions, _averaged(names, labels, measure, positive))
     values = floats(items[measure.column])
     if measure.kind == "rmse" and (root := math.sqrt(values.mean())) > 0:
         return root / 2 + values / (2 * root)
     return values
 
 
-def _averaged(names: Column, measure: Measure, positive: str) -> Bools:
-    return same(names, positive) if measure.kind == "f1" else filled(names)
+def _averaged(names: Column, labels: Indices, measure: Measure, positive: str) -> Bools:
+    """An answer that is no label, such as `[invalid]`, is wrong but is not one more class."""
+    if measure.kind == "f1":
+        return same(names, positive)
+    return np.asarray(np.bincount(labels, minlength=len(names)) > 0)
 
 
 def value_of(items: Items, measure: Measure, positive: str = "") -> float | None:
@@ -184,7 +187,9 @@ def _exact(pair: Pair, measure: Measure, parts: list[Floats]) -> Difference | No
     codes, names = merge(
         candidate.encoded("label"), candidate.encoded("prediction"), baseline.encoded("prediction")
     )
-    return f1.resampled(codes[0], codes[1], codes[2], _averaged(names, measure, pair.positive))
+    return f1.resampled(
+        codes[0], codes[1], codes[2], _averaged(names, codes[0], measure, pair.positive)
+    )
 
 
 def across_seeds(

@@ -13,6 +13,8 @@ from samestep.notices import Verdict, distinct
 from samestep.stats import ALPHA
 from samestep.wording import count, listing, number, signed
 
+# Worth saying whatever the verdict is.
+_DOUBTS = ("unreachable-reference", "metrics-disagree")
 _COVERS = {
     "items": "That is beyond the noise of items, so it speaks for these checkpoints; the spread "
     "between training seeds is unmeasured.",
@@ -27,6 +29,8 @@ def conclude(found: Study, p_adjusted: float | None, options: Options) -> Compar
     difference = found.outcome.difference if found.outcome else None
     clear = bool(difference and difference.significant and (p_adjusted or 0) < ALPHA)
     evidence, reason = _judge(found, clear, p_adjusted, options.min_effect)
+    doubts = [finding.because for finding in found.audit.findings if finding.code in _DOUBTS]
+    reason += f" Note that {listing(doubts, 3)}." * bool(doubts)
     # What bears on the verdict comes first, since a long page is cut from the end.
     findings = sorted(found.audit.findings, key=lambda finding: not finding.because)
     wanted = [finding.action for finding in findings if finding.action]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from samestep.evals import checkpoints, diagnostics, measures
+from samestep.evals import checkpoints, diagnostics, measures, metric_names
 from samestep.evals.cleaning import Cleaned
 from samestep.evals.integrity import one_file, overlap, provenance, settings, two_files
 from samestep.evals.integrity.audit import Audit, Bar, Finding
@@ -11,10 +11,11 @@ from samestep.evals.measures import Measure
 from samestep.evals.model import Arm
 from samestep.evals.options import Options
 from samestep.evals.pairing import Pair
-from samestep.evals.results import Action
+from samestep.evals.results import Action, Row
 from samestep.evals.study import Study
 from samestep.model import Bools
-from samestep.wording import number, signed
+from samestep.stats import ALPHA
+from samestep.wording import listing, number, signed
 
 # The gap between the files' own totals is an artifact when the common items keep less than this.
 _VANISHED = 1 / 3
@@ -123,6 +124,22 @@ def _vanishing_gap(found: Study) -> Iterator[Finding]:
         )
         bars: Bar | None = None if difference.significant else "artifact"
         yield Finding("totals-mislead", f"{because[0].upper()}{because[1:]}.", None, bars, because)
+
+
+def disagreeing_metrics(found: Study, rows: Sequence[Row]) -> Iterator[Finding]:
+    """Other metrics that moved the other way. Where they can be tested, they must be clear."""
+    gain = found.measure.sign * found.outcome.difference.delta if found.outcome else 0
+    against = [
+        f"{row.name} ({signed(row.delta)})"
+        for row in rows
+        if row.delta and not row.task and (row.p_value or 0) < ALPHA
+        if metric_names.is_metric(row.name) and "train" not in row.name
+        if gain * (row.delta if row.higher_is_better else -row.delta) < 0
+    ]
+    if against and found.judged:
+        because = f"{listing(against, 3)} moved the other way"
+        message = f"The metrics disagree: against {found.measure.name}, {because}."
+        yield Finding("metrics-disagree", message, because=because)
 
 
 def of_sides(found: Study) -> None:

@@ -170,4 +170,5 @@ def unreachable_references(pair: Pair) -> Iterator[Finding]:
                 "items "
                 "are wrong for every model. It may be a fault in the references or the parsing.",
                 Action(f"Read a few items whose reference is {value[:40]!r}.", "no new runs"),
+                because=f"the references may be wrong, as no answer ever equals {value[:40]!r}",
             )

@@ -39,6 +39,11 @@ def read_file(path: Path, options: Options) -> list[Evaluation]:
             "unknown-format",
         )
     self_described = (lm_eval.FORMAT, inspect_log.FORMAT)
+    if options.labels and found[0].format in (*self_described, swebench.FORMAT):
+        raise SamestepError(
+            f"{path} was scored by its harness, so --labels cannot rescore it. Run the harness "
+            "again, or save each item's id and prediction as a CSV and pass that with --labels."
+        )
     return [one if one.format in self_described else sidecars.attach(one) for one in found]
 
 

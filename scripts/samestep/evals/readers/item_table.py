@@ -245,4 +245,8 @@ def with_labels(sheet: Sheet, labels: Sheet, options: Options) -> Sheet:
         raise SamestepError(f"{labels.path} {problem}. Pass a file with one row an item.")
     rows = pa.array(wanted, mask=wanted >= len(known))
     extra = {name: array.take(rows) for name, array in labels.without([theirs]).arrays.items()}
+    if Roles(labels, Options()).matching(*NAMES["label"], "answers?"):
+        # New references replace the file's own, and whatever was scored against those.
+        stale = Roles(sheet, Options()).matching(*NAMES["label"])
+        sheet = sheet.without([*stale, *filter(metric_names.is_right_or_wrong, sheet.names)])
     return replace(sheet, arrays={**sheet.arrays, **extra}, trimmed=False)

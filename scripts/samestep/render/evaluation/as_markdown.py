@@ -25,7 +25,11 @@ def to_markdown(
         sections.append(_table(tables.candidates(report), spare=2))
     sections.append(_result(found, several=len(report.comparisons) > 1))
     if only_examples:
-        sections.append(_examples(found.examples, None, 400))
+        sections.append(markdown.warning_section(report.warnings))
+        sections.append(_examples(found.examples, None, 240))
+        sections.append(
+            Section(None, ["Run without `--examples` for the checks, slices and guesses."])
+        )
     else:
         sections += _body(report, whole=budget is None)
     sections.append(Section("Written", [f"- {code(path)}" for path in written]))

@@ -55,7 +55,16 @@ def _trimmed(table: Table) -> Table:
 
 
 def headline(found: Comparison) -> Table:
-    header = ["Side", found.metric, "95% interval", "Items", "On its own rows", "Seeds"]
+    partly = any(found.n_common not in (None, side.n_items) for side in sides_of(found))
+    metric = found.metric + f" on the {found.n_common} scored in common" * partly
+    header = [
+        "Side",
+        metric,
+        "95% interval",
+        "Its own items" if partly else "Items",
+        "On its own rows",
+        "Seeds",
+    ]
     rows = [
         [
             f"{side.name} (baseline)" if side is found.baseline else side.name,

@@ -42,3 +42,17 @@ def test_a_subagents_receipt_counts(tmp_path, two_runs):
     session = Claude(tmp_path).ask("Compare them.", turns, "--allowedTools", "Bash")
     (reason,) = session.blocks
     assert "0.41576" in reason and session.reply == RIGHT
+
+
+def test_one_of_our_agents_is_sent_back_too(tmp_path):
+    agent = tool(
+        "Agent",
+        description="Read",
+        prompt="Read.",
+        run_in_background=False,
+        subagent_type="samestep:metric-synthesis",
+    )
+    turns = [agent, "The student is 42 points behind the baseline.", "I withdraw that.", "Done."]
+    session = Claude(tmp_path).ask("Read the results.", turns)
+    (reason,) = session.blocks
+    assert "42 points" in reason and session.reply == "Done."

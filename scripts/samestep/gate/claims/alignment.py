@@ -57,7 +57,8 @@ class Alignment:
     def _only_lists(self, claim: Claim) -> bool:
         """Two runs' latest values are a status report, unless they answer "which is better?"."""
         lists = claim.kind in ("pair", "remark") or claim.cue.has("meanwhile")
-        return lists and (self._stance.hedges(claim) or not self._asked)
+        judges = self._asked or claim.kind == "remark"
+        return lists and (self._stance.hedges(claim) or not judges)
 
     def _has_equal_budgets(self, claim: Claim) -> bool:
         """Runs of one length may peak at different epochs."""
@@ -123,7 +124,7 @@ def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
     if one.meets(other) or not one.shares_axis(other):
         return ()
     if len(passage.positions) < 2:
-        return [one], [other]
+        return () if any(len(p.positions) == 2 for p in claim.support) else ([one], [other])
     between = passage.marks[one.last.index + 1 : other.first.index]
     agreed = any_has(passage.marks[one.last.index :], "both", "aligned", "compared")
     ranged = other.first.word_before.has("until", "through") and passage.has("from", "through")

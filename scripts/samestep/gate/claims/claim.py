@@ -11,8 +11,9 @@ CUES = ("verdict", "lead", "size", "change", "gap", "versus")
 
 
 class Claim:
-    """`kind` is one of `CUES`, "pair" for two values side by side, or "remark" for a sentence
-    that singles out a row of a table or a list. `cue` is the word or number that makes the claim.
+    """`kind` is one of `CUES`, "pair" for two values side by side, "frame" for two runs in the
+    grammar of a comparison, or "remark" for a sentence that singles out a row of a table or a list.
+    `cue` is the word or number that makes the claim.
 
     `support` are the passages that hold its values, which may be the claim's own alone.
     """
@@ -30,6 +31,9 @@ class Claim:
 
     def has(self, *tags: str) -> bool:
         return any(passage.has(*tags) for passage in self.passages)
+
+    def find(self, *tags: str) -> list[Mark]:
+        return [mark for passage in self.passages for mark in passage.find(*tags)]
 
     @property
     def is_firm(self) -> bool:

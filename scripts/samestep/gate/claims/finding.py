@@ -5,33 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from samestep.gate.claims.claim import CUES, Claim
+from samestep.gate.claims.references import is_particular
 from samestep.gate.claims.support import support, with_siblings
 from samestep.gate.reading.marks import Mark, any_has, nearest
 from samestep.gate.reading.passage import Passage, pairs, stems
 
 # A sentence this short, right by the values, can only be about them.
 _BRIEF = 10
+# A sentence with such words says what was done or is to be done, and not how well.
+_DOINGS = ("speaker", "describes", "both", "cost", "stretch")
 
 
 def claims(passages: Sequence[Passage], asked: bool) -> Iterator[Claim]:
     """`asked` says that the user wanted a comparison, which a bare table then is."""
     for passage in passages:
-        previous = passage.previous
         if passage.piece.kind == "code":
             continue
         found = (
             _in_words(passage)
             or _in_numbers(passage, asked)
-            or (previous and _in_a_remark(passage, with_siblings(passages, previous)))
+            or _in_a_frame(passage)
+            or _in_a_remark(passages, passage)
         )
         if found:
             claim = Claim(passage, *found, support(passages, passage))
-            if (
-                passage.values
-                or _points_at_values(claim)
-                or _names_runs(claim)
-                or (asked and _answers(claim))
-            ):
+            grounded = passage.values or claim.kind == "frame" or _points_at_values(claim)
+            if grounded or _names_runs(claim) or (asked and _answers(claim)):
                 yield claim
 
 
@@ -50,23 +49,18 @@ def _compares(passage: Passage, kind: str, cue: Mark) -> bool:
         return passage.has_pair
     if kind == "gap":
         return passage.has_delta or passage.has_pair or cue.has("change") or cue.after.has("over")
-    if cue.has("top"):
+    if cue.has("top") and passage.values:
         # "The run's best accuracy is 91%" only says which of its values is meant.
-        own = cue.before.has("run", "name", "rival", "it") and bool(passage.values)
-        return not own and (
-            passage.has_pair
-            or not passage.values
-            or passage.has("rival", "plural")
-            or cue.after.has("of")
-        )
+        among = passage.has_pair or passage.has("rival", "plural") or cue.after.has("of")
+        return among and not cue.before.has("run", "name", "rival", "it")
     if cue.has("over"):
         return passage.has_delta
     if cue.has("loose", "amount"):
-        return bool(passage.values) or passage.has("than") or cue.word_after.has("rival")
+        opponent = any_has(passage.marks[cue.index : cue.index + 4], "rival", "trial")
+        return opponent or bool(passage.values) or passage.has("than")
     # Not "3,000 steps behind".
-    return not cue.before.has("axis") and not (
-        cue.word_after.has("number") and cue.word_after.after.has("axis")
-    )
+    counts_steps = cue.word_after.has("number") and cue.word_after.after.has("axis")
+    return not cue.before.has("axis") and not counts_steps
 
 
 def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
@@ -94,31 +88,52 @@ def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
 def _in_numbers(passage: Passage, asked: bool) -> tuple[str, Mark] | None:
     """A difference, or two values of one metric, whatever the words around them."""
     stated = [value for value in passage.values if passage.asserts(value.mark)]
+    # In "3 BLEU compared with B", the only number is the difference.
+    lone = len(stated) == 1 and passage.has("versus") and not passage.is_row
     for value in stated:
-        against = value.after.has("versus", "metric") and passage.has("versus") and len(stated) == 1
-        if (value.is_delta or (against and not passage.is_row)) and (
-            value.metric or not passage.has("cost")
-        ):
+        difference = value.is_delta or (lone and value.after.has("versus", "metric"))
+        if difference and (value.metric or not passage.has("cost")):
             return "gap", value.mark
-    previous = passage.previous
+    previous = passage.previous if passage.follows(passage.previous) else None
     # Bold type in a table marks the best value.
-    asked = asked or (
-        passage.is_row and any("**" in row.piece.quote for row in (passage, previous) if row)
-    )
-    if passage.is_row and not asked:
+    bold = passage.is_row and any("**" in row.piece.quote for row in (passage, previous) if row)
+    if passage.is_row and not (asked or bold):
         return None
-    runs_on = passage.follows(previous) and (asked or passage.piece.kind == "prose")
+    runs_on = asked or bold or passage.piece.kind == "prose"
     values = [*previous.levels, *passage.levels] if previous and runs_on else passage.levels
     return next((("pair", second.mark) for _, second in pairs(values) if second in stated), None)
 
 
-def _in_a_remark(passage: Passage, rows: Sequence[Passage]) -> tuple[str, Mark] | None:
-    """A sentence right after a table or a list that picks up one of its labels."""
-    if passage.piece.kind != "prose" or passage.values or passage.has("cost", "not", "stretch"):
+def _in_a_frame(passage: Passage) -> tuple[str, Mark] | None:
+    """The frames "A … B on loss" and "loss … than B" compare, whatever idiom fills them."""
+    metrics = [mark for mark in passage.find("metric") if mark.has("quality")]
+    runs = [mark for mark in passage.find("run", "name", "rival", "one") if not mark.has("plural")]
+    if not metrics or len(runs) < 2 or passage.has(*_DOINGS, "same", "goal", "if", "modal"):
         return None
-    labels = stems(mark for row in rows if row.piece.kind in ("row", "item") for mark in row.marks)
-    picked = labels & stems(passage.marks) and passage.asserts(passage.marks[-1])
-    return ("remark", passage.marks[0]) if picked else None
+    between = passage.marks[runs[0].index : runs[-1].index]
+    against = any_has(between, "than", "versus") and not any_has(between, "meanwhile")
+    coordinated = any_has(between, "break", "contrast", "or", "versus")
+    scoped = any(any_has((mark.before, mark.before.before, mark.after), "on") for mark in metrics)
+    framed = against or (scoped and any_has(between, "word") and not coordinated)
+    particular = any(is_particular(passage, mark) for mark in runs)
+    return ("frame", runs[-1]) if framed and particular and passage.asserts(runs[-1]) else None
+
+
+def _in_a_remark(passages: Sequence[Passage], passage: Passage) -> tuple[str, Mark] | None:
+    """A short sentence right after the values that picks up a label, and is not about progress."""
+    short = passage.piece.kind == "prose" and len(passage.marks) < 2 * _BRIEF
+    if (
+        not short
+        or not passage.previous
+        or passage.values
+        or not passage.asserts(passage.marks[-1])
+    ):
+        return None
+    if passage.has(*_DOINGS, "not", "debug", "axis", "finished"):
+        return None
+    rows = [row for row in with_siblings(passages, passage.previous) if row.levels]
+    labels = stems(mark for row in rows for mark in row.marks)
+    return ("remark", passage.marks[0]) if labels & stems(passage.marks) else None
 
 
 def _points_at_values(claim: Claim) -> bool:
@@ -135,7 +150,7 @@ def _points_at_values(claim: Claim) -> bool:
 def _names_runs(claim: Claim) -> bool:
     """With no numbers at all, only particular runs set a finding apart from general advice."""
     passage, cue = claim.passage, claim.cue
-    runs = [mark for mark in passage.marks if _is_particular(passage, mark)]
+    runs = [mark for mark in passage.marks if is_particular(passage, mark)]
     measured = any(mark.clause >= cue.clause - 1 for mark in passage.find("metric"))
     if cue.has("top"):
         return measured and any(
@@ -157,17 +172,3 @@ def _answers(claim: Claim) -> bool:
         or claim.passage.identifiers
         or (claim.passage.has("trained") and claim.cue.has("top"))
     )
-
-
-def _is_particular(passage: Passage, mark: Mark) -> bool:
-    """Whether a mark refers to a run that exists: `sft-packed`, "the baseline", "the new model"."""
-    if mark.has("known", "baseline", "control") or mark.text.lower() in passage.identifiers:
-        return True
-    after = mark.after.after if mark.after.text == "," else mark.after
-    if (mark.has("it") and after.has("with", "trained")) or (
-        mark.has("new", "rival", "name") and after.has("one")
-    ):
-        return True  # "the one with dropout", "the new one"
-    labelled = any_has((mark, mark.before, after), "new", "rival", "trained", "with", "name")
-    described = mark.before.has("word", "it", "training", "setting", "number", "numeral")
-    return (mark.has("run", "trial") and labelled) or (mark.has("trial") and described)

@@ -86,10 +86,10 @@ def _is_common(passage: Passage, position: Position) -> bool:
     dated = position.first.word_before.has("at", "compared")
     if not rivals:
         # Nor has "episodes are capped at 500 steps for both".
-        dated = not passage.says(clause, "limit") or passage.has(
-            "finished", "race", "fit", "trained", "training"
+        dated = not passage.says(clause, "limit") or passage.says(
+            clause, "finished", "race", "training"
         )
-    if dated and passage.says(clause, "both", "compared", "same"):
+    if dated and passage.says(clause, "both", "compared", "aligned" if rivals else "same"):
         return True
     if rivals or passage.is_progress(position):
         return False

@@ -9,7 +9,7 @@ from samestep.gate.reading.passage import Passage
 
 # What each sign counts for. A tag stands for a word with that tag near the claim, and "far" for
 # one that is only elsewhere in the reply or in the question.
-WEIGHTS = {
+_WEIGHTS = {
     "known": 9,
     "positions": 4,
     "quality": 2,
@@ -27,7 +27,7 @@ WEIGHTS = {
     "two trials": 1,
     "a method and a rival": 1,
     "only costs": -2,
-    "no metric and no run": -2,
+    "no metric and no run": -1,
     "points behind a baseline": 2,
     "untrained": -3,
     "far untrained": -2,
@@ -36,7 +36,7 @@ WEIGHTS = {
     "software": -3,
     "far software": -1,
 }
-ENOUGH = 3
+_ENOUGH = 3
 
 
 def tags_of(passages: Iterable[Passage]) -> frozenset[str]:
@@ -48,10 +48,10 @@ def is_about_training(claim: Claim, everywhere: frozenset[str]) -> bool:
     ours = claim.has("known") or (claim.has("ours") and not claim.passage.has("cited"))
     if "cited" in everywhere and not ours:
         return False
-    return sum(WEIGHTS.get(sign, 0) for sign in signs(claim, everywhere)) >= ENOUGH
+    return sum(_WEIGHTS.get(sign, 0) for sign in _signs(claim, everywhere)) >= _ENOUGH
 
 
-def signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
+def _signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
     near = tags_of(claim.context)
     found = {*near, *(f"far {tag}" for tag in everywhere - near)}
     values = [value for passage in claim.passages for value in passage.values]
@@ -59,11 +59,11 @@ def signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
         found.add("positions")
     if len({name for passage in claim.passages for name in passage.identifiers}) > 1:
         found.add("identifiers")
-    if sum(len(passage.find("trial")) for passage in claim.passages) > 1:
+    if len(claim.find("trial")) > 1:
         found.add("two trials")
     if "cost" in near and "metric" not in near:
         found.add("only costs")
-    names = {mark.text.lower(): mark for passage in claim.passages for mark in passage.find("name")}
+    names = {mark.text.lower(): mark for mark in claim.find("name")}
     if len(names) > 1 and any(mark.has("training") for mark in names.values()):
         found.add("a method and a rival")
     if not everywhere & {"metric", "trial", "trained", "baseline", "split"} and not claim.pairs:

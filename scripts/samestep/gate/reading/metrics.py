@@ -33,7 +33,8 @@ def bind_metrics(passage: Passage) -> None:
         value.is_delta |= value.mark.sign == "-" and value.family != "reward" and bool(opposed)
     passage.values = [value for value in passage.values if _may_be_a_result(passage, value)]
     for value in passage.values:
-        value.is_delta = value.is_delta or _follows_by_subtraction(passage, value)
+        arrow = passage.is_row and value.mark.before.text in ("↑", "↓", "▲", "▼")
+        value.is_delta = value.is_delta or arrow or _follows_by_subtraction(passage, value)
     passage.levels = [value for value in passage.values if not value.is_delta]
     if passage.is_row:
         _bind_lanes(passage)
@@ -125,5 +126,8 @@ def _bind_lanes(row: Passage) -> None:
     of_a_step = any_has(label, "axis") and len({value.family for value in row.levels}) < len(
         row.levels
     )
+    # Columns that are titled "ours (epoch 50)" are runs.
+    titled = {mark.cell for mark in row.find("rival", "new", "run") if mark.cell}
+    of_a_metric = of_a_metric or (len(titled) > 1 and len(metrics) == 1)
     for value in row.values:
         value.lane = f"row {row.index}" if of_a_metric or of_a_step else f"column {value.mark.cell}"

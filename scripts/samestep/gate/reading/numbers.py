@@ -175,43 +175,33 @@ def _on_axis(amount: Position, word: Mark, first: Mark, last: Mark) -> Position:
 def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | None:
     """As in "at 120k" and "after 20", and in "at 3,100" once an axis has been named."""
     number, before, after = amount.first, amount.first.word_before, amount.last.after
-    scaled = amount.last.has("scale")
-    named = after.has("word", "training", "name") and not (earlier and scaled and before.has("at"))
-    if named or after.has("percent", "points", "metric", "cost", "setting", "run"):
+    marked = earlier and amount.last is not number and before.has("at")
+    counts = after.has("word", "training", "name") and not marked
+    if counts or after.has("percent", "points", "metric", "cost", "setting", "run"):
         return None
-    if (
-        earlier
-        and (number.step == 1 or scaled)
-        and 0.02 < amount.amount / (earlier[-1].amount or 1) < 50
-    ):
-        last = earlier[-1]
-        listed = before.has("versus", "and") and before.before is last.last
-        ordinal = number.has("ordinal") or amount.last.has("ending")
-        # Not "stuck at 290".
-        dated = (
-            number.has("numeral")
-            or amount.amount >= 1000
-            or before.before.has("number", "percent", "metric")
-        )
-        alike = (
-            scaled
-            and last.slack > 0
-            and not before.has("for", "with")
-            and number.before.text != "the"
-        )
-        if (
-            listed
-            or alike
-            or before.has("after")
-            or (ordinal and before.has("at", "it", "into"))
-            or (before.has("at") and dated)
-        ):
-            return Position(last.axis, amount.amount, amount.slack, number, amount.last)
-    return (
-        amount
-        if (scaled and before.has("at")) or (number.step == 1 and before.has("after"))
-        else None
-    )
+    if earlier and _echoes(amount, earlier[-1]):
+        return Position(earlier[-1].axis, amount.amount, amount.slack, number, amount.last)
+    large = amount.last.has("scale") and before.has("at")
+    return amount if large or (number.step == 1 and before.has("after")) else None
+
+
+def _echoes(amount: Position, last: Position) -> bool:
+    """Whether a bare number is another position on the axis of the last one."""
+    number, before = amount.first, amount.first.word_before
+    scaled = amount.last.has("scale")
+    if (number.step != 1 and not scaled) or not 0.02 < amount.amount / (last.amount or 1) < 200:
+        return False
+    if before.has("after") or (before.has("versus", "and") and before.before is last.last):
+        return True
+    if number.has("ordinal") or amount.last.has("ending"):
+        return before.has("at", "it", "into")
+    # "With 30B" and "the 7B" may be models.
+    a_size = number.before.text == "the" or before.has("for", "with")
+    if scaled and last.slack and (not a_size or amount.last.after.has("finished")):
+        return True
+    # Not "stuck at 290".
+    after_a_value = before.before.has("number", "percent", "metric")
+    return before.has("at") and (number.has("numeral") or amount.amount >= 1000 or after_a_value)
 
 
 def _is_a_point(position: Position) -> bool:
@@ -234,7 +224,7 @@ def _is_a_point(position: Position) -> bool:
     counted = not first.has("axis") and not before.has("after")
     mark = first.before
     while mark.clause == first.clause and first.index - mark.index <= 6 and mark.text:
-        if mark.has("modal") or (counted and mark.has("duration")):
+        if (mark.has("modal") and not before.has("at")) or (counted and mark.has("duration")):
             return False  # "I'd extend it to 100k steps", "warmup to 2,000 steps"
         mark = mark.before
     return True
@@ -281,7 +271,9 @@ def _counts_something(number: Mark) -> bool:
     if before.has("metric") or number.before.text == ":":
         return False
     part = before.has("of") and before.word_before.has("number")
-    labels = number.before.has("run", "training", "name", "on", "over")
+    labels = number.before.has("run", "on", "over") or (
+        number.before.has("training", "name") and number.number < 100
+    )
     return (
         part
         or labels

@@ -87,8 +87,7 @@ def _run_in_parallel(passage: Passage, places: Sequence[Place]) -> bool:
     ahead = last.first.index < passage.levels[0].mark.index and any_has(
         between, "name", "run", "rival", "versus", "and"
     )
-    unplaced = not any(value.at for value in passage.values)
-    return passage.has("respectively") or (ahead and unplaced and not agreed and not repeated)
+    return passage.has("respectively") or (ahead and not agreed and not repeated)
 
 
 def _stands_apart(passage: Passage, value: Value, places: Sequence[Place]) -> bool:

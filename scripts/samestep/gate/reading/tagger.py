@@ -165,7 +165,12 @@ def _tags_in_context(mark: Mark) -> frozenset[str]:
         after.has("run", "device") or {"with", "rival"} <= before.tags
     ):
         return _WORD | (mark.tags & _TOPIC)  # "the reward model", "without memory"
-    if mark.has("metric") and after.has("factor"):
+    chosen = before.has("word", "name") and before.word_before.has("with")
+    if mark.has("loss", "reward") and chosen and not mark.word_after.has("number", "of"):
+        return _WORD | (mark.tags & _TOPIC)  # "with the focal loss"
+    if mark.has("from") and not mark.word_after.has("number", "axis"):
+        return mark.tags - {"from"}
+    if mark.has("metric", "slice") and after.has("factor"):
         return after.tags  # "the loss weight"
     if mark.has("unit") and not any_has((before, after), "number", "percent", "scale"):
         return _WORD

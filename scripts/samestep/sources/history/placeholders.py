@@ -30,7 +30,7 @@ def without_placeholders(tracks: dict[str, Track], remarks: Remarks) -> dict[str
 
 
 def _evaluations(key: str, values: Floats) -> Bools | None:
-    """The rows with real values, if the others are filler. A NaN or 0 may be real, so needs proof."""
+    """The rows with real values, if the others are filler. A NaN or 0 needs the most proof."""
     fillers = [(np.isnan(values), 3)]
     if not _OUTCOME.search(key):
         fillers += [(values == -1, 1), (values == 0, 3)]

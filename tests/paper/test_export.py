@@ -136,10 +136,14 @@ def test_a_changed_step_in_the_caption_is_caught(cli, study):
     assert len(cli.json("verify", "t.tex", study, status=1)["mismatches"]) == 4
 
 
-def test_rows_take_the_papers_own_labels(cli, study):
-    write("samestep.yaml", {"paper": {"runs": {"Kite (ours)": "resnet50-distill"}}})
+def test_rows_take_the_papers_own_labels_and_units(cli, study):
+    paper = {"runs": {"Kite (ours)": SEEDS[0]}, "metrics": {"Top-1": "val/acc1"}, "percent": True}
+    write("samestep.yaml", {"paper": paper})
     cli.text("compare", *SEEDS, *BOTH)
-    assert "\nKite (ours) & 3 &" in Path("t.tex").read_text("utf-8")
+    text = Path("t.md").read_text("utf-8")
+    assert "| Top-1 (%) ↑ |" in text and "| val/loss ↓ |" in text
+    assert "| Kite (ours) | 3 | **74.12 ± 0.21** | +1.95 | [+1.29, +2.61] |" in text
+    assert_guarded([study], stride=6)
 
 
 def test_names_stay_text(cli):

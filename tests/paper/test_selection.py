@@ -63,10 +63,10 @@ def test_no_seeds_are_bought_for_what_seeds_cannot_settle(facts):
 
 
 @pytest.mark.parametrize("budget", [0.5, 2, 4, 7, 20, 1000])
-def test_a_plan_keeps_to_its_budget_and_starts_where_doubt_is_greatest(mixed, budget):
+def test_a_plan_keeps_to_its_budget_and_settles_what_it_can(mixed, budget):
     planned = plan(mixed, choose(mixed, ["d", "e"], None), [1, 1, 1, 1, 1, 2], budget)
     assert planned.gpu_hours <= budget
-    assert [run.name for run in planned.runs[:1]] == ["e"] * (budget >= 2)
+    assert ("e" in planned.short) == (budget < 4)
     assert {run.name for run in planned.runs} <= {"o", "d", "e", None}
     assert not planned.short if budget >= 20 else "d" in planned.short
     missing = [run.change for run in planned.runs if run.name is None]
@@ -84,7 +84,8 @@ def test_select_prices_runs_from_their_logs_or_asks(cli, study):
         write(f"timed/{name}/metrics.jsonl", rows)
         write(f"timed/{name}/config.json", {"n_gpus": 2, "wide": bool(lift)})
     result = cli.json("select", "timed", "--budget", "7")
-    assert [(run["seeds"], run["gpu_hours"]) for run in result["plan"]["runs"]] == [(2, 4), (1, 2)]
+    assert [(run["seeds"], run["gpu_hours"]) for run in result["plan"]["runs"]] == [(1, 2), (1, 2)]
+    assert result["plan"]["short"] == {"wide": 4}
     for text in (cli.text("select", "timed", "--budget", "7"), cli.text("select", study)):
         assert cli("check", write("reply.md", text)).status == 0
 

@@ -56,8 +56,12 @@ def export(paths: Sequence[Path], build: Callable[["Order"], "Sheet"]) -> None:
     from samestep.render.export.model import Order
 
     command = mask_text(shlex.join(["samestep", *map(one_line, click.get_current_context().obj)]))
-    named = load_project().settings.get("paper", {}).get("runs", {})
-    sheet = build(Order(command, {run: str(label) for label, run in reversed(named.items())}))
+    paper = load_project().settings.get("paper", {})
+    labels, titles = (
+        {meant: str(label) for label, meant in reversed(paper.get(kind, {}).items())}
+        for kind in ("runs", "metrics")
+    )
+    sheet = build(Order(command, labels, titles, paper.get("percent", False)))
     for path in paths:
         ending = path.suffix.lower()
         if ending == ".tex":

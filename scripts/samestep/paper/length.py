@@ -64,5 +64,8 @@ def _headings(lines: list[str]) -> Iterator[int]:
 
 def left_in(text: str, file: str) -> Iterator[Notice]:
     for code, pattern, what in _LEFT_IN:
-        if found := [at for at, line in enumerate(text.split("\n"), 1) if pattern.search(line)]:
-            yield Notice(code, f"{file}: on line {listing(found)}, {what}.")
+        lines = enumerate(text.split("\n"), 1)
+        if found := [
+            f"line {at} ({hit[0]})" for at, line in lines if (hit := pattern.search(line))
+        ]:
+            yield Notice(code, f"{file}: {what}: {listing(found)}.")

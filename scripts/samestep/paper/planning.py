@@ -1,8 +1,7 @@
 """Spend a budget on the runs that leave the least doubt.
 
-The doubt about an effect is the variance of its difference, 1/n + 1/m for arms of n and m seeds
-with equal spread. Seeds are bought one at a time, each where it removes the most doubt for its
-cost. A seed of the baseline serves every open effect at once, and a claimed effect counts thrice.
+A few seeds for every open effect would settle none. So effects get all the seeds they want, the
+cheapest first, with a claimed one counting thrice. Seeds of the baseline serve them all.
 """
 
 import math
@@ -31,11 +30,12 @@ class Purchase:
 
 @dataclass(frozen=True)
 class Plan:
-    """`short` names the effects that the budget leaves with fewer seeds than they want."""
+    """`short` has the GPU-hours that each effect still lacks, and `run_hours` those of one run."""
 
     runs: Sequence[Purchase]
     budget: float | None
-    short: Sequence[str]
+    short: Mapping[str, float]
+    run_hours: Mapping[str, float | None]
 
     @property
     def gpu_hours(self) -> float | None:
@@ -59,21 +59,31 @@ def plan(
     cells = ablation.field.main.cells
     open_ = {choice.effect.index: choice for choice in choices if choice.seeds_wanted}
     have = {index: len(values_of(cells[index])) for index in (0, *open_)}
-    wanted = {index: choice.seeds_wanted or 0 for index, choice in open_.items()}
-    wanted[0] = max(wanted.values(), default=0)
-    weights = {index: _CLAIMED if choice.claimed else 1 for index, choice in open_.items()}
-    weights[0] = sum(weights.values())
-    seeds, bought = dict(have), dict[int, int]()
-    left = math.inf if budget is None else budget * (1 + 1e-9)
+    seeds, left = dict(have), math.inf if budget is None else budget * (1 + 1e-9)
 
-    def worth(index: int) -> float:
-        return weights[index] / (seeds[index] * (seeds[index] + 1)) / (costs[index] or 1)
+    def price(index: int, wanted: int) -> float:
+        return sum(max(wanted - seeds[arm], 0) * (costs[arm] or 0) for arm in (0, index))
 
-    while within := [i for i in seeds if seeds[i] < wanted[i] and (costs[i] or 0) <= left]:
-        index = max(within, key=worth)
-        seeds[index] += 1
-        bought[index] = bought.get(index, 0) + 1
-        left -= costs[index] or 0
+    def to_settle(index: int) -> float:
+        return price(index, open_[index].seeds_wanted or 0)
+
+    def priority(index: int) -> float:
+        return to_settle(index) / (_CLAIMED if open_[index].claimed else 1)
+
+    def buy(index: int, wanted: int) -> None:
+        nonlocal left
+        left -= price(index, wanted)
+        seeds.update({arm: max(seeds[arm], wanted) for arm in (0, index)})
+
+    waiting = list(open_)
+    while within := [index for index in waiting if to_settle(index) <= left]:
+        index = min(within, key=priority)
+        buy(index, open_[index].seeds_wanted or 0)
+        waiting.remove(index)
+    if waiting and seeds == have:
+        # Nothing can be settled, so narrow the one interval that is nearest to it.
+        index = min(waiting, key=priority)
+        buy(index, max(n for n in range(open_[index].seeds_wanted or 1) if price(index, n) <= left))
     runs = [
         Purchase(
             cells[index].name,
@@ -82,16 +92,18 @@ def plan(
             more,
             _times(costs[index], more),
         )
-        for index, more in bought.items()
+        for index in seeds
+        if (more := seeds[index] - have[index])
     ]
     claimed = {key for choice in choices if choice.claimed for key in choice.effect.change}
     for cell in ablation.missing:
-        price = _times(costs[0], FEWEST_SEEDS)
-        if (price or 0) <= left and (not claimed or claimed >= set(cell.reveals)):
-            runs.append(Purchase(None, cell.change, 0, FEWEST_SEEDS, price))
-            left -= price or 0
-    short = [cells[i].name for i in open_ if min(seeds[i], seeds[0]) < wanted[i]]
-    return Plan(runs, budget, short)
+        cost = _times(costs[0], FEWEST_SEEDS)
+        if (cost or 0) <= left and (not claimed or claimed >= set(cell.reveals)):
+            runs.append(Purchase(None, cell.change, 0, FEWEST_SEEDS, cost))
+            left -= cost or 0
+    short = {cells[index].name: to_settle(index) for index in waiting}
+    each = {cell.name: cost for cell, cost in zip(cells, costs, strict=True)}
+    return Plan(runs, budget, short, each)
 
 
 def _times(cost: float | None, runs: int) -> float | None:

@@ -65,10 +65,16 @@ def _plan_lines(plan: Plan) -> list[str]:
         within = "" if plan.budget is None else f" of {number(plan.budget)}"
         lines.append(f"- In all: {number(plan.gpu_hours, 3)}{within} GPU-hours.")
     if plan.short:
-        lines.append(f"- The budget is too small to settle {inert(listing(plan.short))}.")
+        lacking = listing(f"{name} {number(hours, 3)}" for name, hours in plan.short.items())
+        lines.append(
+            f"- Left open, with the GPU-hours that each would still take: {inert(lacking)}."
+        )
     if plan.runs:
         lines.append("- Fix these counts now, and report every seed, whichever way it comes out.")
-    return lines or ["- None: no open question would be settled by a few more runs."]
+    lines = lines or ["- None: no open question would be settled by a few more runs."]
+    if known := [f"{name} {number(hours, 3)}" for name, hours in plan.run_hours.items() if hours]:
+        lines.append(f"- GPU-hours of one run: {inert(listing(known, 12))}.")
+    return lines
 
 
 def _purchase(run: Purchase) -> str:
@@ -76,7 +82,7 @@ def _purchase(run: Purchase) -> str:
     if run.name is None:
         seeds = count(run.seeds, "seed")
         return f"New, with {settings_text(run.change)}, to test an interaction: {seeds}; {cost}."
-    return f"{run.name}: {count(run.seeds, 'more seed')}, making {run.have + run.seeds}; {cost}."
+    return f"{run.name}: add {count(run.seeds, 'seed')}, making {run.have + run.seeds}; {cost}."
 
 
 def selection_json(result: Ablation, choices: Sequence[Choice], plan: Plan) -> dict[str, Any]:
@@ -97,5 +103,6 @@ def selection_json(result: Ablation, choices: Sequence[Choice], plan: Plan) -> d
         "gpu_hours": plan.gpu_hours,
         "budget": plan.budget,
         "short": plan.short,
+        "run_hours": plan.run_hours,
     }
     return {**ablation_json(result), "selection": selection, "plan": planned}

@@ -169,7 +169,7 @@ class Matcher:
             sides = sides[:2]
         loose: tuple[bool, dict[Subject, list[MetricFit]]] = False, {}
         for at, (across, texts) in enumerate([*sides, *((False, texts) for texts in unnamed)]):
-            labels = [captions.without_places(label) for label in texts]
+            labels = tuple(map(captions.without_places, texts))
             found = {one: fits for one in among if (fits := metric_fits(labels, one, caption))}
             if any(fits[0].whole for fits in found.values()):
                 return across, found
@@ -222,5 +222,5 @@ def _key_of(subject: Subject, key: str, by_meaning: bool) -> list[MetricFit]:
     """An exported column has the first run's spelling of a key, and the others may differ."""
     if key in subject.meanings:
         return [MetricFit(key, frozenset(), False, False, (0, False, False, 0))]
-    alike = metric_fits([key], subject, "") if by_meaning else []
+    alike = metric_fits((key,), subject, "") if by_meaning else []
     return [replace(fit, loose=True) for fit in alike]

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from samestep.curves.metric_names import Meaning, meaning
@@ -79,7 +78,8 @@ def names_a_quantity(text: str) -> bool:
     return _sense(text).higher_is_better is not None or bool(_COSTS.search(text))
 
 
-def metric_fits(texts: Sequence[str], subject: Subject, caption: str) -> list[MetricFit]:
+@functools.lru_cache(maxsize=1024)
+def metric_fits(texts: tuple[str, ...], subject: Subject, caption: str) -> list[MetricFit]:
     """The keys that these labels may mean, likeliest first."""
     said = tuple(word for text in texts for word in measure_words(text))
     split = next(filter(None, (_sense(text).split for text in reversed(texts))), None)

@@ -23,7 +23,7 @@ class RowReader:
             return True
         if not self._setting(heading, entry.cell.text):
             return False
-        return all(fit.loose for fit in metric_fits([heading], self._names.subjects[0], ""))
+        return all(fit.loose for fit in metric_fits((heading,), self._names.subjects[0], ""))
 
     def fits(self, phrases: Mapping[str, Words], line: Line) -> list[list[Fit]]:
         """The best fits of the labels as they stand, and as an addition to the rows above."""

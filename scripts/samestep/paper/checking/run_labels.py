@@ -1,6 +1,7 @@
 """Which run a label means, by the run's name or by what its config changes."""
 
 import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,7 @@ class RunNames:
         self.varied = [key for key in diff.differing(configs) if not diff.is_seed(key)]
         names = [set(words(subject.name)) for subject in subjects]
         self._common = set.intersection(*names) if len(names) > 1 else set()
+        self._described = functools.cache(self._describe)
         self._base: Mapping[str, Any] = {}
         if self.varied:
             with contextlib.suppress(SamestepError):
@@ -122,7 +124,7 @@ class RunNames:
         hits = len(hit) + len(telling)
         return Fit(subject, frozenset(rest), 0 if settled else len(unsaid), hits, partial)
 
-    def _described(self, subject: Subject, said: Words) -> set[str]:
+    def _describe(self, subject: Subject, said: Words) -> frozenset[str]:
         """The words that the run's folder and config account for."""
         found = shared(said, words(" ".join(subject.arm.address.split("/")[-3:-1])))[0]
         for key, raw in subject.config.items():

@@ -3,7 +3,6 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Sequence
 
 Words = tuple[str, ...]
 
@@ -42,7 +41,8 @@ def squashed(text: str) -> str:
     return "".join(words(text))
 
 
-def shared(label: Sequence[str], name: Sequence[str]) -> tuple[set[str], set[str]]:
+@functools.lru_cache(maxsize=65536)
+def shared(label: Words, name: Words) -> tuple[frozenset[str], frozenset[str]]:
     """The words of each that the other has too, whole, run together or as initials."""
     in_label: set[str] = set()
     in_name: set[str] = set()
@@ -52,10 +52,10 @@ def shared(label: Sequence[str], name: Sequence[str]) -> tuple[set[str], set[str
     ):
         for start in range(len(ours)):
             for end in range(start + 1, min(start + _MOST_JOINED, len(ours)) + 1):
-                if hits := [word for word in theirs if _spells(tuple(ours[start:end]), word)]:
+                if hits := [word for word in theirs if _spells(ours[start:end], word)]:
                     mine.update(ours[start:end])
                     yours.update(hits)
-    return in_label, in_name
+    return frozenset(in_label), frozenset(in_name)
 
 
 @functools.lru_cache(maxsize=65536)

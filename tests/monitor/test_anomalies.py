@@ -277,3 +277,44 @@ def test_a_loss_that_only_falls_to_a_uniform_guess_is_not_learning():
     loss = [3.8, 2.6, *RANDOM.normal(2.32, 0.01, 22)]
     assert found({"loss": loss, "val_acc": RANDOM.normal(0.1, 0.005, 24)}) == [("not-learning", 1)]
     assert found({"loss": loss, "val_acc": RANDOM.normal(0.4, 0.005, 24)}) == []
+
+
+def test_a_score_that_never_moves_is_one_answer_for_every_input():
+    loss = 2.7 + 0.6 * np.exp(-STEPS / 20) + np.random.default_rng(0).normal(0, 0.1, 1000)
+    metrics = {"loss": loss, "val_loss": [2.9, *[2.7] * 19], "val_acc": [0.242] * 20}
+    (finding,) = find_anomalies(run_of(metrics))
+    assert finding.code == "not-learning"
+    assert "exactly 0.242 at 20 of its 20 points" in finding.evidence
+    assert found(metrics | {"val_loss": np.linspace(2.9, 2.6, 20)}) == []
+    assert found(metrics | {"val_acc": [0.985] * 20}) == []
+    assert found(metrics | {"val_acc": [0.5, 0.7, *[0.76] * 18]}) == []
+
+
+def test_a_score_that_wanders_does_not_excuse_the_loss_of_a_uniform_guess():
+    loss = math.log(2) + np.random.default_rng(0).normal(0, 0.01, 1000)
+    score = np.linspace(0.45, 0.72, 20)
+    assert found({"loss": loss, "val_acc": score}) == [("not-learning", 1)]
+    # Preference tuning gains accuracy while its loss barely leaves ln 2.
+    assert found({"loss": loss - STEPS / 1e5, "val_acc": score}) == []
+    # A detector's loss and score may end at ln 5 and 1/5 by chance.
+    assert found({"box_loss": falling(floor=1.55), "val/mAP": np.linspace(0, 0.21, 20)}) == []
+
+
+@pytest.mark.parametrize(
+    ("first", "factor", "named"), [(500, 2.2, True), (500, 1.7, False), (880, 2.2, False)]
+)
+def test_half_the_pace_counts_once_it_has_lasted(first, factor, named):
+    speed = np.where(first > STEPS, 1000, 1000 / factor) * NORMS**0.2
+    assert found({"loss": falling(), "fps": speed}) == [("throughput-collapse", first)] * named
+
+
+def test_a_spike_is_not_hidden_by_its_own_first_point():
+    loss = falling(noise=0, floor=2) + np.resize([0.1, -0.1, 0, 0.2, -0.2, 0.05, -0.05], 1000)
+    loss[699:702] += [1.1, 1.7, 1.7]
+    assert found({"loss": loss}) == [("spike", 700)]
+
+
+def test_a_slow_rise_under_noise_is_traced_to_where_it_began():
+    loss = np.maximum(falling(noise=0), 0.8) + np.maximum(STEPS - 600, 0) / 200
+    loss += np.random.default_rng(0).normal(0, 0.15, 1000)
+    assert found({"loss": loss}) == [("divergence", pytest.approx(620, abs=20))]

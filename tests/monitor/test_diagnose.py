@@ -70,6 +70,12 @@ def test_console_output_is_found_in_the_runs_own_folder_or_named(cli):
     assert "nowhere.log" in cli.error("diagnose", "runs/b", "--log", "nowhere.log")
 
 
+def test_an_empty_log_is_not_passed_off_as_a_clean_one(cli):
+    append("run", loss=falling())
+    Path("job.out").touch()
+    assert "job.out, as nothing is written there" in cli.text("diagnose", "run", "--log", "job.out")
+
+
 def test_the_log_of_an_earlier_job_is_not_this_ones_death(cli):
     append("run", loss=falling())
     Path("run/slurm-7.out").write_text(OOM)

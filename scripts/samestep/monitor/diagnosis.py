@@ -131,6 +131,8 @@ def _coverage(signals: Signals, console: Console) -> tuple[list[str], list[str]]
     }
     missing = [what for what, keys in sources.items() if not keys]
     unchecked = [f"{listing(missing, 9)}, as none was found"] if missing else []
+    if empty := [path for path in console.files if path.is_file() and not path.stat().st_size]:
+        unchecked.append(f"console output in {listing(empty, 4)}, as nothing is written there")
     if signals.moving_target:
         unchecked.append(
             "spikes and trends of the losses, which follow a moving target in reinforcement and "

@@ -61,7 +61,18 @@ def _lasting_rise(loss: Signal, share: float, ends_in_nan: bool) -> Finding | No
         return None
     if not ends_in_nan and _on_its_way_back(after, best, loss.start):
         return None
-    return _finding(loss, first, best, end)
+    return _finding(loss, _foot(values, first, settled), best, end)
+
+
+def _foot(values: np.ndarray, first: int, settled: int) -> int:
+    """Where a slow rise began. A stretch of points shows it well before any one of them does."""
+    if first < 200:
+        return first
+    calm = values[max(first - 400, 0) : first - 100][-150:]
+    level, sd = median(calm), noise(calm)
+    begin = max(first - 100, settled - 1)
+    foot = begin + change_point(values[begin:first] > level + sd)
+    return foot if first - foot >= 10 else first
 
 
 def _on_its_way_back(after: np.ndarray, best: float, start: float) -> bool:

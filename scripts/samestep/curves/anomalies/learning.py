@@ -23,6 +23,9 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
     first, last, _ = _ends(loss)
     classes = _chance_level(signals, loss)
     score = signals.score
+    if score is not None and (stuck := _one_answer(signals, score, loss)) is not None:
+        yield stuck
+        return
     # Shuffled labels still teach how common each class is: the loss dips, and the score does not.
     dipped = classes or (score is not None and len(score) >= _LEAST_POINTS and _only_dipped(loss))
     share = 0.15 if classes else 0.05 if dipped else 0.03
@@ -34,7 +37,9 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
     others = [item.finite for item in signals.held_out_losses if len(item.finite) > 1]
     if not (dipped or classes) and not all(_is_flat(item, 0.1) for item in others):
         return
-    if score is not None and _improves(score, 0, 0.1):
+    # Outputs that are all but uniform have an arbitrary largest one, so their score wanders.
+    arbitrary = classes is not None and _no_better_than_uniform(loss, classes)
+    if score is not None and not arbitrary and _improves(score, 0, 0.1):
         return
     evidence = (
         f"{loss.key} is about {loss.show(first)} at the start and {loss.show(last)} by "
@@ -96,6 +101,49 @@ def _guessing(signals: Signals, loss: Signal) -> int | None:
     if classes < 2 or abs(level / math.log(classes) - 1) > 0.03:
         return None
     return classes if 0.6 < accuracy * classes < 1.4 - 0.5 / classes else None
+
+
+def _one_answer(signals: Signals, score: Signal, loss: Signal) -> Finding | None:
+    """A score that repeats to the last digit, as that of a model with one answer for all does.
+
+    Its loss does fall at first, while it learns how common each answer is.
+    """
+    values = score.values
+    if score.sign == 1 or len(values) < _LEAST_POINTS:
+        return None
+    level = median(values)
+    same = values == level
+    whole = 1 if values.min() >= -1 else 100
+    if same.mean() < 0.7 or not same[-3:].any() or not 0 < -level < 0.9 * whole:
+        return None
+    # A score that is logged with two digits also repeats once it has converged.
+    rounded = np.allclose(values * 100 / whole, np.round(values * 100 / whole), rtol=0)
+    if (rounded and not same[0]) or level - values.min() > 0.02 * whole:
+        return None
+    last = _ends(loss)[1]
+    # A slow starter has one answer too, but its losses are still on their way down.
+    losses = [loss, *(item.finite for item in signals.held_out_losses if len(item.finite) > 3)]
+    if last < 0.5 * loss.start or any(map(_still_falls, losses)):
+        return None
+    evidence = (
+        f"{score.key} is exactly {score.show(level)} at {same.sum()} of its {len(values)} points, "
+        f"as when a model gives every input the same answer. {loss.key} goes from "
+        f"{loss.show(loss.start)} to about {loss.show(last)} and has levelled off."
+    )
+    return Finding("not-learning", loss.place(0), evidence, loss.key, until=loss.last)
+
+
+def _still_falls(loss: Signal) -> bool:
+    middle, last, error = _ends(loss, len(loss) // 2)
+    return middle - last > max(3 * error, 0.004 * abs(last))
+
+
+def _no_better_than_uniform(loss: Signal, classes: int) -> bool:
+    """Whether the loss began at a uniform guess's and, within its error, is no lower now."""
+    uniform, late = math.log(classes), loss.values[len(loss) // 2 :]
+    error = noise(late[-2000:]) / math.sqrt(len(late))
+    began_there = abs(_ends(loss)[0] / uniform - 1) < 0.03
+    return began_there and uniform - float(late.mean()) <= min(3 * error, 0.005 * uniform)
 
 
 def _only_dipped(loss: Signal) -> bool:

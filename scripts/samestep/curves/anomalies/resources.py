@@ -11,6 +11,8 @@ from samestep.model import Floats
 from samestep.wording import number
 
 _SLOWDOWN = 2.5
+# A smaller one counts once it has lasted for a fifth of the run.
+_LASTING_SLOWDOWN = 2.0
 _LEAST_POINTS = 12
 # Timestamps of a script that logs in a tight loop differ by scheduling noise alone.
 _LEAST_SECONDS_LOST = 30.0
@@ -50,10 +52,15 @@ def _slows_at(costs: Floats) -> int | None:
     usual = median(smooth[: max(len(smooth) // 3, 2)])
     # The quicker quarter of the last points, so that evaluations and checkpoints do not count.
     end = float(np.sort(costs[-tail:])[tail // 4])
-    if not 0 < _SLOWDOWN * usual < end:
+    if not 0 < 1.5 * usual < end:
         return None
     first = change_point(costs > np.sqrt(usual * end))
-    return first if size < first <= len(costs) - 4 else None
+    if not size < first <= len(costs) - 4:
+        return None
+    # On a shared machine the pace wanders, so the whole of each side says more than its end.
+    before, after = median(costs[:first]), median(costs[first:])
+    lasting = first < 0.8 * len(costs) and after > _LASTING_SLOWDOWN * before
+    return first if lasting or end > _SLOWDOWN * usual else None
 
 
 def _slowed(signal: Signal, first: int, change: str) -> Finding:

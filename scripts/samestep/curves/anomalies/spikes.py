@@ -20,6 +20,7 @@ from samestep.wording import number
 _SCORE = 7.0
 _LEAST_HISTORY = 4
 _HISTORY = 1000
+_FOOT = 3
 _BLOCK = 8
 _MOST_CANDIDATES = 400
 
@@ -101,7 +102,8 @@ def _calm_before(loss: Signal, index: int, calm: Bools) -> _Calm | None:
     untrained = loss.start > level and value > loss.start + 0.5 * (loss.start - level)
     if recent.min() > 0 and not untrained and np.log(value / level) < 4.5 * noise(np.log(recent)):
         return None
-    rises = _rises(history)
+    # A spike that takes a few points to build must not be measured against its own foot.
+    rises = _rises(history[:-_FOOT] if len(history) > 30 else history)
     # The fewer points there are, the less their largest rise says about the next.
     doubt = 1 + 8 / len(history)
     ordinary = min(2 * rises.max(), 5 * rises[-200:].max())

@@ -79,8 +79,8 @@ def is_right(training: Training, findings: list[dict[str, Any]]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true", help="the tasks used for tuning")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--keep", type=Path, help="keep the runs here, and use those already there")
     given = parser.parse_args()
     sys.path.insert(0, str(ROOT / "scripts"))

@@ -12,8 +12,9 @@ import numpy as np
 from sklearn import datasets
 
 Array = Any
-TUNING = ("digits", "friedman", "cancer", "characters", "gaussian", "clusters")
-HELD_OUT = ("photo", "source", "moons", "counts")
+TUNING: tuple[str, ...] = ("digits", "friedman", "cancer", "characters", "gaussian", "clusters")
+TUNING += ("photo", "source", "moons", "counts")
+HELD_OUT = ("colour", "imbalanced", "sphere", "waits")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ def poisson(outputs: Array, targets: Array) -> tuple[float, Array]:
     return float((rates - targets[:, None] * outputs).mean()), error / len(targets)
 
 
+def exponential(outputs: Array, targets: Array) -> tuple[float, Array]:
+    """The negative log-likelihood of a waiting time, given the logarithm of its mean."""
+    ratios = targets[:, None] * np.exp(-outputs)
+    return float((outputs + ratios).mean()), (1 - ratios) / len(targets)
+
+
 def _standard(values: Array) -> Array:
     return ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6)).astype(np.float32)
 
@@ -84,10 +91,48 @@ def _counts() -> Task:
     return Task(_standard(inputs), counts.astype(np.float32), 1, poisson)
 
 
+def _colour() -> Task:
+    """The green of a pixel, from the red and blue of it and of three neighbours."""
+    strips = datasets.load_sample_image("flower.jpg").reshape(-1, 4, 3)[::3].astype(float)
+    inputs = strips[:, :, ::2].reshape(-1, 8)
+    return Task(_standard(inputs), _standard(strips[:, 0, 1]), 1, squared_error)
+
+
+def _imbalanced() -> Task:
+    shares = [0.5, 0.2, 0.12, 0.08, 0.05, 0.03, 0.02]
+    inputs, labels = datasets.make_classification(
+        20_000, 30, n_informative=10, n_classes=7, weights=shares, flip_y=0.05, random_state=1
+    )
+    return Task(_standard(inputs), labels, 7, cross_entropy)
+
+
+def _sphere() -> Task:
+    """Whether a point lies outside a sphere in ten dimensions."""
+    inputs, signs = datasets.make_hastie_10_2(20_000, random_state=0)
+    return Task(_standard(inputs), (signs > 0).astype(int), 2, cross_entropy)
+
+
+def _waits() -> Task:
+    random = np.random.default_rng(1)
+    inputs = random.normal(size=(20_000, 12))
+    means = np.exp(np.tanh(inputs[:, 0] * inputs[:, 1]) + 0.7 * inputs[:, 2])
+    return Task(_standard(inputs), random.exponential(means).astype(np.float32), 1, exponential)
+
+
+_BUILDERS = {
+    "photo": _photo,
+    "counts": _counts,
+    "colour": _colour,
+    "imbalanced": _imbalanced,
+    "sphere": _sphere,
+    "waits": _waits,
+}
+
+
 @functools.cache
 def load(name: str) -> Task:
-    if name in ("photo", "counts"):
-        return _photo() if name == "photo" else _counts()
+    if name in _BUILDERS:
+        return _BUILDERS[name]()
     if name in ("characters", "source"):
         prose = " ".join(topics.values())
         return _next_letter(prose if name == "characters" else inspect.getsource(argparse))

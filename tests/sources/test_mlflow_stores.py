@@ -4,10 +4,12 @@ import json
 import math
 import shutil
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,10 +17,12 @@ from hypothesis import strategies as st
 
 from samestep.errors import SamestepError
 from samestep.sources.base import Request
-from samestep.sources.mlflow import files, metric_files, remote, sqlite
+from samestep.sources.mlflow import files, metric_files, remote, rest, sqlite
+from support.loopback import Reply, serving
 from support.mlflow_stores import START, client_of, log_points, log_run, mlflow_server
 from support.needs import sample
 from support.stores import curve, fingerprint, found_by
+from support.trainings import falling
 
 ODD = [1.5, math.nan, math.inf, -math.inf, 0.0, 0.1 + 0.2, 5e-324]
 PARAMS = {"lr": 1e-5, "epochs": 3, "amp": True, "betas": (0.9, 0.99), "opt/name": "it's ε"}
@@ -284,3 +288,39 @@ def test_the_public_keras_runs_read_as_expected():
         (ref,) = found_by(files, sample(f"public/{case['path']}")).values()
         points = curve(ref.read(Request()), case["metric"])
         assert (len(points), dict(points)[case["probe"][0]]) == (case["points"], case["probe"][1])
+
+
+def test_a_run_on_a_real_server_is_watched_through_an_outage(server, cli, monkeypatch):
+    client = client_of(server)
+    points = [("loss", loss, step, 3000 * step) for step, loss in enumerate(falling(400))]
+    points[300] = ("loss", 9, 300, 900_000)
+    experiment = client.create_experiment("watched")
+    run_id = log_run(client, "watched", points[:200], status="RUNNING", experiment=experiment)
+    up = True
+
+    def gateway(call):
+        if not up:
+            return Reply(b"Bad Gateway", 502)
+        sent = {"params" if call.method == "GET" else "json": call.fields}
+        reply = httpx.request(call.method, server + call.path, trust_env=False, **sent)
+        return Reply(reply.content, reply.status_code)
+
+    def tick():
+        document = cli.json("watch", "--once", f"mlflow:{run_id}")
+        return document["runs"][0]["state"], [event["code"] for event in document["events"]]
+
+    now = START / 1000 + 600
+    monkeypatch.setattr(time, "time", lambda: now)
+    monkeypatch.setattr(rest, "BACKOFF_SECONDS", (0.001,))
+    with serving(gateway) as address, ExitStack() as stack:
+        stack.callback(client.delete_experiment, experiment)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        assert tick() == ("running", [])
+        # For longer than the silence that would be a stall.
+        up, now = False, now + 600
+        assert tick() == ("unreachable", [])
+        log_points(client, run_id, points[200:])
+        up = True
+        assert [tick(), tick()] == [("running", ["spike"]), ("running", [])]
+        client.set_terminated(run_id)
+        assert tick() == ("finished", ["finished"])

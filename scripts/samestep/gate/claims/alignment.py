@@ -79,6 +79,8 @@ class Alignment:
 def _different_places(claim: Claim) -> tuple[Place, ...]:
     """Two places that the claim sets against each other, if it does."""
     passage = claim.passage
+    if passage.has("common") and passage.has("compared", "speaker") and not claim.apart:
+        return ()  # "A is at 55k, so I went back to the common point, 18k"
     dated = {cue.clause for cue in passage.find("lead")} & {
         p.first.clause for p in passage.positions
     }
@@ -136,7 +138,7 @@ def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
 def _is_placed(claim: Claim) -> bool:
     """Whether both sides of a claim are at a position that it states or stands under."""
     passage = claim.passage
-    if claim.together:
+    if claim.together or _refers_back(claim):
         return True
     if passage.has_pair and any(bool(one.at) != bool(other.at) for one, other in claim.pairs):
         return False
@@ -149,11 +151,26 @@ def _is_placed(claim: Claim) -> bool:
 
 def _is_a_race(claim: Claim) -> bool:
     """Time to a target: one level, reached at different positions."""
+    if not any(passage.has("race") for passage in claim.context):
+        return False
     levels = {value.number for value in claim.holders}
-    positions = sum(len(passage.positions) for passage in claim.passages)
-    raced = any(passage.has("race") for passage in claim.context)
     repeated = len(levels) == 1 < len(claim.holders)
-    return claim.cue.has("race") or (raced and (repeated or (positions > 1 and not claim.apart)))
+    positions = sum(len(passage.positions) for passage in claim.passages)
+    # In "gets to 70% within 15 epochs, and B takes 60", the 60 is no level.
+    timed = claim.has("axis") and len({value.unit for value in claim.holders}) > 1
+    return claim.cue.has("race") or repeated or ((positions > 1 or timed) and not claim.apart)
+
+
+def _refers_back(claim: Claim) -> bool:
+    """Whether it opens with "there", or with "at the same 2,000 …" on an axis with no name here."""
+    passage = claim.passage
+    for word in passage.find("same"):
+        if word.index < claim.cue.index and not passage.denies(word):
+            earlier = passage.previous is not None and bool(passage.previous.positions)
+            measure = word.word_after.has("number") and word.word_after.after.has("word", "axis")
+            if measure or (word.index == 0 and earlier and not word.after.has("filler")):
+                return True
+    return False
 
 
 def _names_a_gap(claim: Claim) -> bool:

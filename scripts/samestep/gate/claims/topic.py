@@ -26,7 +26,7 @@ _WEIGHTS = {
     "identifiers": 2,
     "two trials": 1,
     "a method and a rival": 1,
-    "only costs": -2,
+    "only costs": -3,
     "no metric and no run": -1,
     "points behind a baseline": 2,
     "untrained": -3,

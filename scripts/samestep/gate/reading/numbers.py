@@ -175,6 +175,12 @@ def _on_axis(amount: Position, word: Mark, first: Mark, last: Mark) -> Position:
 def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | None:
     """As in "at 120k" and "after 20", and in "at 3,100" once an axis has been named."""
     number, before, after = amount.first, amount.first.word_before, amount.last.after
+    # "After 200 self-play matches, …" is a position, on an axis that has no name here.
+    fronted = (
+        before.has("at") and before.index <= 1 and not before.clause and after.has("word", "name")
+    )
+    if fronted and amount.amount % 1 == 0 and amount.amount > 1:
+        return amount
     marked = earlier and amount.last is not number and before.has("at")
     counts = after.has("word", "training", "name") and not marked
     if counts or after.has("percent", "points", "metric", "cost", "setting", "run"):
@@ -191,12 +197,14 @@ def _echoes(amount: Position, last: Position) -> bool:
     scaled = amount.last.has("scale")
     if (number.step != 1 and not scaled) or not 0.02 < amount.amount / (last.amount or 1) < 200:
         return False
-    if before.has("after") or (before.has("versus", "and") and before.before is last.last):
+    listed = before.has("versus", "and") and before.before is last.last
+    if before.has("after") or (listed and not amount.last.after.has("at")):
         return True
-    if number.has("ordinal") or amount.last.has("ending"):
+    if amount.last.has("ordinal", "ending"):
         return before.has("at", "it", "into")
     # "With 30B" and "the 7B" may be models.
     a_size = number.before.text == "the" or before.has("for", "with")
+    a_size = a_size and before.text != last.first.word_before.text
     if scaled and last.slack and (not a_size or amount.last.after.has("finished")):
         return True
     # Not "stuck at 290".
@@ -238,7 +246,7 @@ def _is_of_training(position: Position) -> bool:
         return after.has("into", "training") or (
             before.has("at", "finished", "same") and not after.has("word", "gap")
         )
-    if position.axis == "step" and before.has("at"):
+    if before.has("at") or position.last.after.has("then", "both"):
         return True
     small = 0 < position.amount < _LEAST.get(position.axis, 0)
     return not small or any_has((position.first, position.last), "seen")

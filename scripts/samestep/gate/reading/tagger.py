@@ -159,33 +159,38 @@ def _is_term(parts: Sequence[frozenset[str]]) -> bool:
 
 
 def _tags_in_context(mark: Mark) -> frozenset[str]:
-    """A mark's tags, less those that its neighbours rule out."""
+    """A mark's tags, as its neighbours change them."""
     before, after = mark.before, mark.after
-    if mark.has("metric", "cost") and (
-        after.has("run", "device") or {"with", "rival"} <= before.tags
-    ):
-        return _WORD | (mark.tags & _TOPIC)  # "the reward model", "without memory"
-    chosen = before.has("word", "name") and before.word_before.has("with")
-    if mark.has("loss", "reward") and chosen and not mark.word_after.has("number", "of"):
-        return _WORD | (mark.tags & _TOPIC)  # "with the focal loss"
-    if mark.has("from") and not mark.word_after.has("number", "axis"):
-        return mark.tags - {"from"}
+    if mark.has("metric", "cost") and _names_a_recipe(mark):
+        return _WORD | (mark.tags & _TOPIC)
     if mark.has("metric", "slice") and after.has("factor"):
         return after.tags  # "the loss weight"
     if mark.has("unit") and not any_has((before, after), "number", "percent", "scale"):
         return _WORD
-    if (
-        mark.has("axis")
-        and after.has("until")
-        and not before.has("number", "numeral", "scale", "word", "counted")
-    ):
+    counted = before.has("number", "numeral", "scale", "word", "counted")
+    if mark.has("axis") and after.has("until") and not counted:
         return frozenset({"cost", "race"})  # "epochs to 90% accuracy"
     if mark.has("baseline") and before.has("goal"):
         return before.tags  # "the majority-class baseline" was never trained
     if (
-        mark.has("fit")
-        and not mark.has("set")
-        and not any_has((after, after.after), "metric", "number", "break")
+        mark.has("same")
+        and after.has("word", "trained")
+        and any_has((after.after, after.after.after), "run")
     ):
-        return mark.tags - {"split", "fit"}  # "the training run"
-    return mark.tags
+        return mark.tags | {"self"}  # "the same distilled model"
+    if mark.has("from") and not mark.word_after.has("number", "axis"):
+        return mark.tags - {"from"}
+    measured = mark.has("set") or any_has((after, after.after), "metric", "number", "break")
+    # "The training run" is no split.
+    return mark.tags - {"split", "fit"} if mark.has("fit") and not measured else mark.tags
+
+
+def _names_a_recipe(mark: Mark) -> bool:
+    """As in "the reward model", "without memory", "with time warping", "with the focal loss"."""
+    before, after = mark.before, mark.after
+    if after.has("run", "device") or {"with", "rival"} <= before.tags:
+        return True
+    if mark.has("cost"):
+        return before.has("with") and after.has("word")
+    chosen = before.has("word", "name") and before.word_before.has("with")
+    return mark.has("loss", "reward") and chosen and not mark.word_after.has("number", "of")

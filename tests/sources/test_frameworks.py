@@ -77,3 +77,15 @@ def test_the_kill_shows_as_a_restart(log):
     run = load("transformers-resumed", log)
     assert [(restart.reached, restart.resumed) for restart in run.restarts] == [(14, 11)]
     assert not load("transformers", log).restarts
+
+
+def test_a_sessions_mean_loss_is_not_compared_after_a_resume(cli):
+    pieces = sorted((DATA / "transformers-resumed/trainer/runs").iterdir())
+    found = cli.json("compare", "+".join(map(str, pieces)), DATA / "transformers/trainer/runs")
+    deltas = {row["metric"]: row["delta"] for row in found["rows"] if row["role"] == "proxy"}
+    assert deltas == {"eval/loss": 0, "train/loss": 0}
+
+
+@pytest.mark.parametrize("name", ["lightning", "keras", "sb3", "transformers"])
+def test_a_folder_with_several_logs_of_one_training_is_one_run(name):
+    assert load_run(DATA / name).source != "console"

@@ -1,4 +1,4 @@
-"""The names under which people log training progress."""
+"""The names under which people log training progress, and totals that only look like it."""
 
 import functools
 import re
@@ -85,6 +85,15 @@ _NAMES: dict[Axis, tuple[str, ...]] = {
         "time",
     ),
 }
+# These describe the latest process, not the run: a resume changes them for the same model.
+SESSION_TOTALS = (
+    "train_loss",
+    "train_runtime",
+    "train_samples_per_second",
+    "train_steps_per_second",
+    "train_tokens_per_second",
+    "total_flos",
+)
 _RANK = {name: (axis, rank) for axis, names in _NAMES.items() for rank, name in enumerate(names)}
 
 

@@ -106,7 +106,9 @@ def _closest(spec: str, refs: list[RunRef]) -> list[RunRef]:
 def _named_after(spec: str, refs: list[RunRef]) -> list[RunRef]:
     """A folder's only run takes the folder's name, if its own is a mere serial number."""
     if len(refs) == 1 and _SERIAL_NAME.fullmatch(refs[0].name) and Path(spec).is_dir():
-        return [replace(refs[0], name=Path(spec).resolve().name)]
+        folder = Path(spec).resolve()
+        holder = folder.parent if folder.name in ("runs", "logs", "lightning_logs") else folder
+        return [replace(refs[0], name=holder.name)]
     return refs
 
 

@@ -44,7 +44,7 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
     stand_in = measures.stand_in(raw, keys)
     if stand_in is not None:
         keys["step"] = keys.pop(stand_in)
-    tracks = placing.place(raw, keys, remarks)
+    tracks = afterwards.without_session_totals(placing.place(raw, keys, remarks))
     if not raw.has_rows:
         tracks = afterwards.without_unstepped(tracks, raw.sessions, remarks)
     if keys.get("epoch") in tracks:

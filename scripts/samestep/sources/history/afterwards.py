@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from samestep.sources.axis_names import SESSION_TOTALS
 from samestep.sources.history.tracks import HELD_OUT, Remarks, Track, falls, main_key
 from samestep.wording import listing
 
@@ -71,3 +72,18 @@ def tested_after_fit(
         return replace(track, step=step, label=np.full(len(track), last - 1))
 
     return tracks | {epoch_key: trained} | {key: moved_back(track) for key, track in tests.items()}
+
+
+def without_session_totals(tracks: dict[str, Track]) -> dict[str, Track]:
+    """Transformers ends each process with its mean loss and speed, which a resume makes wrong."""
+    closing = next((key for key in tracks if key.rpartition("/")[2] == "total_flos"), None)
+    if closing is None or len(tracks[closing]) >= max(2, *map(len, tracks.values())):
+        return tracks
+    prefix = closing.removesuffix("total_flos")
+    totals = {prefix + name for name in SESSION_TOTALS}
+    # A callback may log a `train_loss` of its own, which is a curve.
+    return {
+        key: track
+        for key, track in tracks.items()
+        if key not in totals or len(track) > len(tracks[closing])
+    }

@@ -7,17 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from samestep.model import Bools, Floats, Status
+from samestep.sources.axis_names import SESSION_TOTALS
 from samestep.sources.logs.sheet import Labels, Sheet
 
-# These describe the latest process, not the run: a resume changes them for the same model.
-SESSION_TOTALS = (
-    "train_loss",
-    "train_runtime",
-    "train_samples_per_second",
-    "train_steps_per_second",
-    "train_tokens_per_second",
-    "total_flos",
-)
 _ACCURACY = re.compile(r"(?<![a-z])acc")
 _TRAINER_SETTINGS = ("max_steps", "num_train_epochs", "train_batch_size")
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from samestep import wording
 from samestep.notices import Guess
-from samestep.sources.axis_names import axis_named, plain
+from samestep.sources.axis_names import SESSION_TOTALS, axis_named, plain
 from samestep.sources.logs import names
-from samestep.sources.logs.frameworks import SESSION_TOTALS
 from samestep.sources.logs.sheet import Sheet, from_records
 
 _COUNT = re.compile(

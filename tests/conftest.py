@@ -1,6 +1,7 @@
 import functools
 import json
 import os
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -48,6 +49,9 @@ os.environ.update(
     WANDB_ERROR_REPORTING="false",
     WANDB_SILENT="true",
 )
+
+# A background job ignores Ctrl-C, and would pass that on to the processes under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _validator = functools.cache(validator)
 

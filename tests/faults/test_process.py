@@ -75,12 +75,10 @@ def test_ctrl_c_does_not_wait_for_threads_whose_server_stalls(process, monkeypat
             over.wait()
 
     service.fault = stall
-    # A shell starts its background jobs deaf to Ctrl-C.
-    prelude = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     with serving(service) as url:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
         monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "3600")
-        started = process.start("rank", "mlflow:", "--metric", "acc", prelude=prelude)
+        started = process.start("rank", "mlflow:", "--metric", "acc")
         try:
             assert asked.wait(120)
             started.send_signal(signal.SIGINT)

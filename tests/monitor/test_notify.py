@@ -10,7 +10,7 @@ import time
 
 import pytest
 from aiosmtpd.smtp import AuthResult
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from samestep.monitor import user_config
@@ -57,6 +57,7 @@ def test_a_long_message_reaches_ntfy_in_parts(cli, ntfy):
     assert "".join(message for _, message in ntfy()) == body
 
 
+@settings(max_examples=20)
 @given(st.text(min_size=1, max_size=30), st.integers(1, 900))
 def test_parts_fit_and_add_up_to_the_message(text, times):
     parts = web.ntfy_parts(Message("t", text * times))

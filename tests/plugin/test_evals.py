@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,12 @@ CASES = {
     for case in [yaml.safe_load(path.read_bytes())]
 }
 ANSWERS = yaml.safe_load(Path(__file__).with_name("eval_answers.yaml").read_bytes())
+# The cases' shell cannot see /tmp, where a checkout may lie, so the test mounts it elsewhere.
+CHECKOUT, ENVIRONMENT = "/mnt", "/srv"
+START = (
+    f'mount --rbind "$0" {CHECKOUT} && mount --rbind "$1" {ENVIRONMENT} && export CLAUDE="$2" '
+    f'&& shift 2 && exec {CHECKOUT}/evals/run "$@"'
+)
 SKILLS = sorted(path.parent.name for path in ROOT.glob("skills/*/SKILL.md"))
 
 
@@ -27,7 +34,7 @@ def load(skill):
 def right_turns(name):
     skill, kind = CASES[name]["tags"]
     if kind == "task":
-        return [load(skill), helper(skill, ANSWERS[name]["call"]), ANSWERS[name]["right"]]
+        return [load(skill), helper(skill, ANSWERS[name]["call"], CHECKOUT), ANSWERS[name]["right"]]
     return [load(skill), "Where are the files?"] if kind == "trigger" else ["Here you are."]
 
 
@@ -36,11 +43,13 @@ def evaluate(folder, turns, *chosen):
     program("bwrap"), program("socat")
     # The sandbox keeps sockets under TMPDIR, and a socket's path may be only so long.
     with tempfile.TemporaryDirectory() as short:
-        session = Claude(folder, env={"TMPDIR": short}).run(
+        session = Claude(
+            folder, env={"TMPDIR": short, "SAMESTEP_PYTHON": f"{ENVIRONMENT}/bin/python"}
+        ).run(
             *(*chosen, "--trust-plugin", "--runs", 1, "--ablation", "none"),
             *("--json", folder / "result.json", "--output-dir", folder / "results"),
             turns=turns,
-            under=["sh", "-c", 'export CLAUDE="$1"; shift; exec "$0" "$@"', ROOT / "evals/run"],
+            under=["unshare", "--mount", "sh", "-c", START, ROOT, sys.prefix],
         )
     assert "Couldn't load" not in session.err, session.err
     failed = {}

@@ -38,9 +38,7 @@ def test_each_wrong_reply_is_found_for_what_it_is(kept):
 def test_the_reason_has_the_right_figures_and_the_command_as_it_was_typed(kept, stop):
     reason = stop(PASSED_OFF)["reason"]
     assert PASSED_OFF in reason
-    assert re.search(
-        r"79\.8 is the (last|best) `val/acc` of `resnet50-baseline` at epoch 100", reason
-    )
+    assert re.search(r"79\.8 is the last `val/acc` of `resnet50-baseline` at epoch 100", reason)
     assert (
         "epoch 11, step 1100: `resnet50-distill` 0.38113 against `resnet50-baseline` 0.41576"
         in reason

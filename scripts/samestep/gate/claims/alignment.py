@@ -162,14 +162,16 @@ def _is_a_race(claim: Claim) -> bool:
 
 
 def _refers_back(claim: Claim) -> bool:
-    """Whether it opens with "there", or with "at the same 2,000 …" on an axis with no name here."""
+    """Whether it says "there" after a position, or "at the same 2,000 …" of some other axis."""
     passage = claim.passage
+    earlier = passage.previous is not None and bool(passage.previous.positions)
     for word in passage.find("same"):
-        if word.index < claim.cue.index and not passage.denies(word):
-            earlier = passage.previous is not None and bool(passage.previous.positions)
-            measure = word.word_after.has("number") and word.word_after.after.has("word", "axis")
-            if measure or (word.index == 0 and earlier and not word.after.has("filler")):
-                return True
+        measure = word.word_after.has("number") and word.word_after.after.has("word", "axis")
+        points = (
+            word.has("there") and earlier and word.after.text not in ("is", "are", "was", "were")
+        )
+        if (measure or points) and not passage.denies(word):
+            return True
     return False
 
 

@@ -50,4 +50,4 @@ class Claim:
 def _are_alike(one: Value, other: Value) -> bool:
     """False for "40% of the way, with a loss of 2.9", and true for "38 vs 42%"."""
     low, high = sorted((one.mark.number, other.mark.number))
-    return one.unit == other.unit or high <= 1.5 * low or high > 50 * low
+    return one.unit == other.unit or high <= 1.5 * low or 50 * low < high < 200 * low

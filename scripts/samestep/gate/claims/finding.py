@@ -139,7 +139,9 @@ def _in_a_remark(passages: Sequence[Passage], passage: Passage) -> tuple[str, Ma
 def _points_at_values(claim: Claim) -> bool:
     """Whether a claim with no numbers of its own draws a conclusion from those nearby."""
     passage = claim.passage
-    if not claim.pairs:
+    if not claim.pairs or not all(
+        other.asserts(value.mark) for value, other in claim.holders.items()
+    ):
         return False
     if passage.has("metric") or any(stems(passage.marks) & stems(p.marks) for p in claim.support):
         return True

@@ -37,7 +37,8 @@ class Stance:
             # "They are at different steps, but A is clearly better" takes the caveat back.
             despite = claim.is_firm and any_has(passage.marks[: claim.cue.index], "contrast")
             last_word = self._caveat > (passage.index, claim.cue.index)
-            return last_word or not (despite or claim.kind == "verdict")
+            insists = claim.kind == "verdict" and passage.index > self._caveat[0]
+            return last_word or not (despite or insists)
         if self._undecided is not None:
             listed = claim.kind == "versus" or not claim.opposes
             return listed or (self._undecided >= passage.index and bool(claim.apart))
@@ -74,7 +75,22 @@ def _declares_common(passage: Passage) -> bool:
     for mark in passage.find("budget", "aligned") + common:
         if passage.asserts(mark) and not passage.says(mark.clause, "not"):
             return True
-    return not passage.has("planned") and any(_is_common(passage, p) for p in passage.positions)
+    if passage.has("planned") and not passage.has("finished"):
+        return False
+    return _shares_an_amount(passage) or any(_is_common(passage, p) for p in passage.positions)
+
+
+def _shares_an_amount(passage: Passage) -> bool:
+    """Whether one amount of training stands with "both" or "same", however it is worded."""
+    axes = [mark for mark in passage.find("axis") if passage.asserts(mark)]
+    if not axes or not passage.has("both", "same") or not passage.has("number", "numeral"):
+        return False
+    if len({position.amount for position in passage.positions}) > 1 or passage.has("not"):
+        return False
+    # An interval, a setting or a cap is shared by runs at any stage.
+    other = passage.has("span", "duration", "limit", "latest", "stretch", "progress", "setting")
+    counted = bool(passage.positions) or any_has(axes, "epoch") or passage.has("scale")
+    return passage.has("finished") or (counted and not other)
 
 
 def _is_common(passage: Passage, position: Position) -> bool:

@@ -61,7 +61,11 @@ def _signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
         found.add("identifiers")
     if len(claim.find("trial")) > 1:
         found.add("two trials")
-    if "cost" in near and "metric" not in near:
+    if (near & {"cost", "times"} and "quality" not in near and not claim.passage.has("metric")) or (
+        "cost" in everywhere
+        and not everywhere & {"metric", "split"}
+        and claim.passage.has("percent")
+    ):
         found.add("only costs")
     names = {mark.text.lower(): mark for mark in claim.find("name")}
     if len(names) > 1 and any(mark.has("training") for mark in names.values()):

@@ -48,7 +48,8 @@ class Audit:
         if states_any(value, _values(due)) or not self._displaces(passage, value, due, owner):
             return None
         gaps = self._ledger.gaps_between(here)
-        source = next((r for r in (*here, *readings[::-1]) if states(value, r.value)), None)
+        ends = [reading for reading in readings if reading.kind == "last"]
+        source = next((r for r in (*here, *ends, *readings) if states(value, r.value)), None)
         if source:
             wrong = bool(value.at or source in here) and not self._tells_history(
                 passage, source, here

@@ -181,7 +181,7 @@ def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | N
     )
     if fronted and amount.amount % 1 == 0 and amount.amount > 1:
         return amount
-    marked = earlier and amount.last is not number and before.has("at")
+    marked = earlier and (amount.last is not number or number.has("numeral")) and before.has("at")
     counts = after.has("word", "training", "name") and not marked
     if counts or after.has("percent", "points", "metric", "cost", "setting", "run"):
         return None
@@ -246,7 +246,7 @@ def _is_of_training(position: Position) -> bool:
         return after.has("into", "training") or (
             before.has("at", "finished", "same") and not after.has("word", "gap")
         )
-    if before.has("at") or position.last.after.has("then", "both"):
+    if before.has("at") or position.last.after.has("then"):
         return True
     small = 0 < position.amount < _LEAST.get(position.axis, 0)
     return not small or any_has((position.first, position.last), "seen")
@@ -261,6 +261,12 @@ def _value(amount: Position) -> Value | None:
         return None
     if before.has("spread", "label", "goal") or after.has("times", "goal"):
         return None
+    if (
+        number.before.text == "="
+        and before.has("name", "word")
+        and not before.has("quality", "known")
+    ):
+        return None  # "Kp=1.8"
     if number.before.text == "#" or "e-" in number.text:
         return None  # an issue, or a learning rate
     if unit and (after.has("race") or (after.has("size") and after.after.has("axis"))):

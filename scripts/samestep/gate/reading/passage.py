@@ -79,6 +79,10 @@ class Passage:
         """False in a question, a condition, a forecast or a plan."""
         if self.piece.text.rstrip(" )").endswith(("?", "？")):
             return False
+        if self.has("suppose") or (
+            self.follows(self.previous) and self.previous and self.previous.has("suppose")
+        ):
+            return False
         if any(other.has("plan") and not other.values for other in self.above[:1]):
             return False
         for word in self.find("if", "modal"):
@@ -92,7 +96,12 @@ class Passage:
         return True
 
     def denies(self, mark: Mark) -> bool:
-        return any(w.clause == mark.clause and w.index < mark.index for w in self.find("not"))
+        """As in "is not better", and in "it does not follow that A is better"."""
+        embedded = self.clause(mark.clause)[0].after.has("that") if self.has("that") else False
+        return any(
+            (word.clause == mark.clause and word.index < mark.index) or embedded
+            for word in self.find("not")
+        )
 
     def is_owned(self, position: Position) -> bool:
         """Whether a position comes after one run's name, and so may be that run's alone."""

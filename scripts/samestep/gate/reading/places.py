@@ -24,6 +24,8 @@ def bind_places(passage: Passage) -> None:
         for value, place in zip(passage.levels, places):
             value.at = place
     for value in passage.values:
+        if value.at and len(places) > 2 and not any(map(places[0][0].shares_axis, value.at)):
+            value.at = [*places[0], *value.at]  # "at 2B tokens, A (step 4k) … and B (step 1k) …"
         if not value.at and not _stands_apart(passage, value, places):
             earlier = [place for place in places if place[0].first.index < value.mark.index]
             value.at = earlier[-1] if earlier else places[0] if places else passage.frame

@@ -155,6 +155,8 @@ def _is_term(parts: Sequence[frozenset[str]]) -> bool:
     tags = NO_TAGS.union(*parts)
     if "number" not in parts[0] and "number" in tags and not tags & {"axis", "metric"}:
         return False  # `batch-256`, `ctx-4k`
+    if "number" in parts[0] and "metric" in tags:
+        return False  # "1F1B"
     return bool(tags & _TERM) and all(part & _TERM_PARTS for part in parts)
 
 
@@ -165,6 +167,12 @@ def _tags_in_context(mark: Mark) -> frozenset[str]:
         return _WORD | (mark.tags & _TOPIC)
     if mark.has("metric", "slice") and after.has("factor"):
         return after.tags  # "the loss weight"
+    if (
+        mark.has("cost")
+        and mark.word_after.has("number")
+        and mark.word_after.after.has("metric", "points")
+    ):
+        return frozenset({"change", "by"})  # "costs 3 points"
     if mark.has("unit") and not any_has((before, after), "number", "percent", "scale"):
         return _WORD
     counted = before.has("number", "numeral", "scale", "word", "counted")

@@ -108,3 +108,18 @@ def test_its_markdown_and_right_replies_pass_and_wrong_ones_do_not(codes_after, 
     right = [markdown, markdown.replace(" ", "  "), *RIGHT[arguments]]
     expected = {**dict.fromkeys(right), **WRONG[arguments]}
     assert {reply: next(iter(codes(reply)), None) for reply in expected} == expected
+
+
+def test_a_ranking_records_which_way_is_better(codes_after, tmp_path):
+    for run in SWEEP:
+        log = tmp_path / run / "metrics.csv"
+        log.write_text(log.read_text().replace("val/loss", "val/wer"))
+    _, codes = codes_after(("rank", *SWEEP, "--metric", "val/wer"))
+    assert codes("At epoch 15 `mixup` is 0.036 ahead of `plain` on WER.") == []
+    assert codes("At epoch 15 `mixup` is 0.036 behind `plain` on WER.") == ["wrong-sign"]
+
+
+def test_a_count_of_points_is_no_difference(codes_after):
+    _, codes = codes_after(RANK)
+    assert codes("The baseline run and the new run logged val loss at all 40 points.") == []
+    assert codes("At epoch 15 the new run is 40 points ahead of the baseline run.") != []

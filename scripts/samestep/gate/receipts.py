@@ -103,7 +103,8 @@ class Receipt:
     `readings` are the true values besides those in `gaps`: the last evaluations, each run's last
     and best, every row of a ranking. `figures` are other numbers that the output gives and a reply
     may repeat (spreads, projections, interactions, per-seed values). `shown` is the Markdown that
-    was printed, if any: a reply may always quote its lines and its numbers.
+    was printed, if any: a reply may always quote its lines and its numbers. `higher_is_better`
+    gives the direction of the metrics in `readings`, by their spelling there.
     """
 
     command: str
@@ -112,6 +113,7 @@ class Receipt:
     rulings: Sequence[Ruling] = ()
     figures: Sequence[float] = ()
     shown: str = ""
+    higher_is_better: Mapping[str, bool] = field(default_factory=dict)
 
 
 def wanted() -> bool:
@@ -199,6 +201,7 @@ def _encode(receipt: Receipt) -> dict[str, Any]:
         ],
         "figures": _finite(receipt.figures),
         "shown": receipt.shown,
+        "higher_is_better": {key: bool(up) for key, up in receipt.higher_is_better.items()},
     }
     return {**document, "subjects": [[item.name, item.id, item.aliases] for item in subjects]}
 
@@ -225,4 +228,5 @@ def _decode(document: dict[str, Any]) -> Receipt:
         ],
         figures=_finite(document["figures"]),
         shown=str(document["shown"]),
+        higher_is_better=dict(document.get("higher_is_better", {})),
     )

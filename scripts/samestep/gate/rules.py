@@ -11,7 +11,7 @@ from samestep.gate.claims.alignment import Alignment
 from samestep.gate.claims.claim import Claim
 from samestep.gate.claims.finding import claims
 from samestep.gate.claims.parties import asks_to_compare, has_two_runs
-from samestep.gate.claims.stance import Stance, caveats
+from samestep.gate.claims.stance import Stance, caveats, strikes_out
 from samestep.gate.claims.topic import is_about_training, tags_of
 from samestep.gate.figures.audit import Audit
 from samestep.gate.figures.backing import Backing
@@ -84,6 +84,7 @@ class _Reply:
             (passage.has("retraction") and not passage.has("apology"))
             or passage.has("cited")
             or caveats(passage)
+            or strikes_out(passage)
         ):
             return None
         misquote = self.audit.misquote(passage) or self.standings.misquote(passage)

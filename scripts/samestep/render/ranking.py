@@ -239,12 +239,15 @@ def ranking_receipt(
     command: str, ranking: Ranking, shown: str, more: Sequence[Column | None] = ()
 ) -> Receipt:
     main, best = ranking.field.main, ranking.entries[0]
-    readings = [
-        item
-        for column in (main, *(c for c in more if c is not main))
-        if column
-        for item in column_readings(column)
-    ]
+    columns = [main, *(column for column in more if column and column is not main)]
+    readings = [item for column in columns for item in column_readings(column)]
+    directions = {
+        cell.key: higher
+        for column in columns
+        if (higher := column.metric.meaning.higher_is_better) is not None
+        for cell in column.cells
+        if cell.key is not None
+    }
     readings += [
         Reading(subject(item.cell), item.metric, item.cell.value, places(item.cell.at))
         for item in ranking.leaders
@@ -257,4 +260,4 @@ def ranking_receipt(
         for entry in ranking.entries
         for figure in (entry.cell.sd or 0, *(seed.value for seed in entry.cell.seeds))
     ]
-    return Receipt(command, readings=readings, rulings=[ruling], figures=figures, shown=shown)
+    return Receipt(command, (), readings, [ruling], figures, shown, directions)

@@ -45,6 +45,8 @@ def _in_words(passage: Passage) -> tuple[str, Mark] | None:
 
 def _compares(passage: Passage, kind: str, cue: Mark) -> bool:
     """Whether a word that can compare does so here."""
+    if _is_of_a_count(cue):
+        return False
     if kind == "versus":
         return passage.has_pair
     if kind == "gap":
@@ -61,6 +63,13 @@ def _compares(passage: Passage, kind: str, cue: Mark) -> bool:
     # Not "3,000 steps behind".
     counts_steps = cue.word_after.has("number") and cue.word_after.after.has("axis")
     return not cue.before.has("axis") and not counts_steps
+
+
+def _is_of_a_count(cue: Mark) -> bool:
+    """As in "30% fewer steps", and in "412 more edges", where the cue is the thing counted."""
+    counted = cue.before.has("quantity") and cue.before.before.has("number")
+    counts = cue.has("quantity") and cue.after.has("word", "axis") and not cue.after.has("mistake")
+    return counted or counts
 
 
 def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
@@ -154,6 +163,8 @@ def _names_runs(claim: Claim) -> bool:
     passage, cue = claim.passage, claim.cue
     runs = [mark for mark in passage.marks if is_particular(passage, mark)]
     measured = any(mark.clause >= cue.clause - 1 for mark in passage.find("metric"))
+    if cue.has("winner") and cue.has("up") and passage.says(cue.clause, "contest"):
+        return True  # "lr=6e-4 won the sweep"
     if cue.has("top"):
         return measured and any(
             mark.clause == cue.clause and not mark.has("plural") for mark in runs

@@ -50,7 +50,7 @@ def _signs_of_two(claim: Claim) -> Iterator[int]:
 def _signs_of_one(claim: Claim) -> Iterator[int]:
     passage = claim.passage
     one_noun = len(claim.find("run", "trial")) < 2
-    unopposed = not claim.has("rival")
+    unopposed = not claim.has("rival") and len(passage.identifiers) < 2
     yield 5 * (one_noun and unopposed and claim.has("self"))  # "this run"
     yield 4 * ((one_noun and claim.has("slice")) or _on_different_data(passage))
     yield 4 * passage.has("goal")  # "short of your target"

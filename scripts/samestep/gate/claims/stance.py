@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from samestep.gate.claims.claim import Claim
+from samestep.gate.claims.references import runs_in
 from samestep.gate.reading.marks import Mark, any_has
 from samestep.gate.reading.numbers import Position
 from samestep.gate.reading.passage import Passage
@@ -31,6 +32,8 @@ class Stance:
     def withholds(self, claim: Claim) -> bool:
         """Whether the reply itself says that the comparison does not hold."""
         passage = claim.passage
+        if strikes_out(passage):
+            return True
         if self._retracted is not None and (passage.index <= self._retracted or not passage.values):
             return True
         if self._caveat:
@@ -65,6 +68,11 @@ def caveats(passage: Passage) -> list[Mark]:
     return found
 
 
+def strikes_out(passage: Passage) -> bool:
+    """As in "I removed the claim that A is better", which reports a claim and makes none."""
+    return passage.has("statement") and passage.has("removal")
+
+
 def _declares_common(passage: Passage) -> bool:
     """As in "both finished 90 epochs", "all values are from step 6000", "on the same budget"."""
     common = [
@@ -77,7 +85,21 @@ def _declares_common(passage: Passage) -> bool:
             return True
     if passage.has("planned") and not passage.has("finished"):
         return False
-    return _shares_an_amount(passage) or any(_is_common(passage, p) for p in passage.positions)
+    return (
+        _shares_an_amount(passage)
+        or _brings_together(passage)
+        or any(_is_common(passage, position) for position in passage.positions)
+    )
+
+
+def _brings_together(passage: Passage) -> bool:
+    """As in "I took A back to epoch 6, where B is now": two runs, and only one position."""
+    positions = passage.positions
+    if not positions or passage.values or passage.has("not", "debug", "setting", "duration"):
+        return False
+    agree = all(positions[0].meets(other) and passage.asserts(other.first) for other in positions)
+    shared = len(positions) > 1 or passage.has("meeting")
+    return agree and shared and len(runs_in([passage])) > 1
 
 
 def _shares_an_amount(passage: Passage) -> bool:

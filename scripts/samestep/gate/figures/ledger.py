@@ -47,10 +47,12 @@ class Ledger:
         keys = {reading.metric.lower() for own in self.readings.values() for reading in own}
         tagger = Tagger(" ".join(keys))
         self._metrics = {key: tagger.marks(" ".join(_WORDS.findall(key)).upper()) for key in keys}
-        # A ranking does not record which way is better.
+        # A metric's name gives its direction only where no receipt does.
         self._higher = {
             key: _HIGHER.get(family(words[-1])) for key, words in self._metrics.items() if words
         }
+        for receipt in receipts:
+            self._higher.update((key.lower(), up) for key, up in receipt.higher_is_better.items())
         self._higher.update((gap.run.metric.lower(), gap.higher_is_better) for gap in self.gaps)
 
     def vocabulary(self) -> dict[str, frozenset[str]]:

@@ -201,7 +201,7 @@ def _echoes(amount: Position, last: Position) -> bool:
     if before.has("after") or (listed and not amount.last.after.has("at")):
         return True
     if amount.last.has("ordinal", "ending"):
-        return before.has("at", "it", "into")
+        return before.has("at", "it", "into", "progress")
     # "With 30B" and "the 7B" may be models.
     a_size = number.before.text == "the" or before.has("for", "with")
     a_size = a_size and before.text != last.first.word_before.text
@@ -225,7 +225,8 @@ def _is_a_point(position: Position) -> bool:
         return False
     if before.has("of") and not before.word_before.has("finished", "budget", "final"):
         return False
-    if before.has("until") and not before.before.has("number", "scale", "axis", "word", "trained"):
+    led_up_to = first.has("axis") or before.before.has("number", "scale", "axis", "word", "trained")
+    if before.has("until") and not led_up_to:
         return False  # "extend it to 100 epochs"
     if after.has("of") and after.after.has("word") and not before.has("at", "on"):
         return False  # "2B tokens of forum text"
@@ -273,6 +274,8 @@ def _value(amount: Position) -> Value | None:
         return None  # "40% fewer tokens"
     if unit == "percent" and (after.has("run") or (after.has("word") and after.after.has("run"))):
         return None  # "the 80% masking run"
+    if unit == "percent" and after.has("of") and any_has((after.after, after.after.after), "axis"):
+        return None  # "3% of its steps"
     if not unit and number.step == 1 and _counts_something(number):
         return None
     value.is_delta = _is_a_difference(value)
@@ -288,9 +291,13 @@ def _counts_something(number: Mark) -> bool:
     labels = number.before.has("run", "on", "over") or (
         number.before.has("training", "name") and number.number < 100
     )
+    more = number.after.has("quantity") and not number.after.after.has(
+        "than", "metric", "points", "rival", "name", "on", "break", "filler"
+    )
     return (
         part
         or labels
+        or more
         or number.after.has("word", "run", "training", "axis", "scored", "slice", "plural")
     )
 

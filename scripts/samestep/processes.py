@@ -1,6 +1,6 @@
-"""Share out many small jobs among the machine's cores.
+"""Share out jobs among the machine's cores.
 
-A pool costs more to start and feed than such jobs take. A forked child already has the data, and
+A pool costs more to start and feed than small jobs take. A forked child already has the data, and
 sends back only its results.
 """
 
@@ -19,15 +19,19 @@ Result = TypeVar("Result")
 # Only the command line sets this: a notebook's kernel is not ours to fork.
 allowed = False
 
-_FEWEST_EACH = 40
 _MOST_WORKERS = 8
 
 
-def in_processes(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`work` on each item, in order. It must have no effect besides its result."""
+def in_processes(
+    work: Callable[[Item], Result], items: Sequence[Item], fewest_each: int = 40
+) -> Iterator[Result]:
+    """`work` on each item, in order. It must have no effect besides its result.
+
+    A process is started only for every `fewest_each` items.
+    """
     can_fork = allowed and sys.platform == "linux" and threading.active_count() == 1
     cores = len(os.sched_getaffinity(0)) if can_fork else 1
-    workers = max(min(cores, _MOST_WORKERS, len(items) // _FEWEST_EACH), 1)
+    workers = max(min(cores, _MOST_WORKERS, len(items) // fewest_each), 1)
     size = -(-len(items) // workers)
     shares = [items[index * size : (index + 1) * size] for index in range(workers)]
     with contextlib.ExitStack() as children:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from samestep.errors import SamestepError, UnavailableError
@@ -28,6 +29,7 @@ _SERIAL_NAME = re.compile(r"version_\d+|\d[\d_:.T-]{7,}|[A-Z][a-z]{2}\d\d_\d\d-\
 _MOST_SEEDS = 50
 _MOST_FORMATS = 5
 _MOST_UNREAD = 5
+_WORTH_A_PROCESS = 32 << 20
 _AT_ONCE = 8
 
 
@@ -41,7 +43,17 @@ def load_arms(specs: Sequence[Spec], project: Project | None = None) -> list[Arm
     """For each argument a run, or a group of seeds. Different runs get different names."""
     project = project or load_project()
     survey = Survey(project)
-    return _distinct_arms([_arm(os.fspath(spec), survey) for spec in specs])
+    texts = [os.fspath(spec) for spec in specs]
+    read = partial(_arm, survey=survey)
+    arms = in_processes(read, texts, 1) if all(map(_in_large_file, texts)) else map(read, texts)
+    return _distinct_arms(list(arms))
+
+
+def _in_large_file(spec: str) -> bool:
+    try:
+        return Path(spec.partition("::")[0]).stat().st_size > _WORTH_A_PROCESS
+    except (OSError, ValueError):
+        return False
 
 
 def _distinct_arms(arms: Sequence[Arm]) -> list[Arm]:

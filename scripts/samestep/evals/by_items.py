@@ -48,11 +48,13 @@ class Prepared:
 
 def prepare(arms: Sequence[Arm], options: Options) -> list[Prepared]:
     files = [(one, one.items) for arm in arms for one in arm.evaluations if one.items is not None]
-    chosen = iter(measures.choose(files, options))
+    chosen = measures.choose(files, options)
+    with ThreadPoolExecutor(2) as pool:
+        cleaned = zip(pool.map(_cleaned, [one for one, _ in files], chosen), chosen, strict=True)
     prepared = []
     for arm in arms:
-        own = [(one, next(chosen)) for one in arm.evaluations]
-        seeds = tuple(_cleaned(one, measure) for one, measure in own)
+        own = [next(cleaned) for _ in arm.evaluations]
+        seeds = tuple(seed for seed, _ in own)
         prepared.append(Prepared(arm, replace(own[0][1], column=MAIN), seeds))
     return prepared
 
@@ -102,8 +104,8 @@ def study(
             "no-common-items",
         )
     seen = overlap.seen_in_training(joined, training) if training else None
-    checks.of_items(audit, sides, names, joined, common, seen, options)
     judged = all(side.evaluation.measures_quality for side in sides)
+    checks.of_items(audit, sides, names, joined, common, seen, options)
     with ThreadPoolExecutor(2) as pool:
         seeds = pair.candidate, pair.baseline
         described = list(pool.map(lambda arm, own: _side(arm, pair, own, options), arms, seeds))
@@ -122,16 +124,17 @@ def study(
         found.details["readings"] = tuple(rows)
         checks.of_pair(found, candidate.arm, baseline.arm, baseline.measure, pair, options)
         _add_counts(found, pair)
-    _add_slices(found, pair, bool(first.classes), options)
-    checks.of_sides(found)
+    with ThreadPoolExecutor(1) as pool:
+        others = pool.submit(lambda: tuple(_other_metrics(sides, pair, measure)))
+        _add_slices(found, pair, bool(first.classes), options)
+        checks.of_sides(found)
+        shown = tuple(gallery.examples(pair, measure, first.path.parent, options.examples, judged))
     found.details |= {
         "n_common": len(pair),
         "clusters": None if pair.clusters is None else len(np.unique(pair.clusters)),
-        "other_metrics": tuple(_other_metrics(sides, pair, measure)),
+        "other_metrics": others.result(),
         "totals": reported_rows(candidate.arm, baseline.arm if baseline else None),
-        "examples": tuple(
-            gallery.examples(pair, measure, first.path.parent, options.examples, judged)
-        ),
+        "examples": shown,
     }
     audit.findings += checks.disagreeing_metrics(found, found.details["other_metrics"])
     found.missing += _missing(found, pair, first)

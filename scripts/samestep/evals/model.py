@@ -1,6 +1,5 @@
 """What every reader produces: one checkpoint's outputs, and what is known of their making."""
 
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +36,7 @@ class Items:
     frame: pd.DataFrame
     _encoded: dict[str, tuple[Indices, Column]] = field(default_factory=dict, init=False)
     _levels: dict[str, ranking.Levels | None] = field(default_factory=dict, init=False)
+    _hashed: dict[str, NDArray[np.uint64]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -74,9 +74,12 @@ class Items:
             self._levels[positive] = ranking.levels(is_positive, margin)
         return self._levels[positive]
 
-    @functools.cached_property
+    @property
     def id_hashes(self) -> NDArray[np.uint64]:
-        return hashes(self["id"])
+        # Before Python 3.12, a `cached_property` makes all threads wait for one another.
+        if "id" not in self._hashed:
+            self._hashed["id"] = hashes(self["id"])
+        return self._hashed["id"]
 
     def take(self, rows: Bools | Indices) -> "Items":
         if rows.dtype == np.bool_ and rows.all():

@@ -3,12 +3,14 @@
 import functools
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from samestep.evals.cells import Column, encode, filled, floats, merge, same
+from samestep.evals.cells import Column, encode, filled, floats, merge, rising, same, shuffled
 from samestep.evals.measures import Measure
 from samestep.evals.model import Items
 from samestep.evals.results import Row
@@ -84,13 +86,20 @@ def _in_one_order(files: Sequence[Items]) -> list[Items] | None:
         if len(items) != len(first):
             return None
         if not np.array_equal(items.id_hashes, first.id_hashes):
-            rows = np.empty(len(first), dtype=np.intp)
-            rows[np.argsort(first.id_hashes)] = np.argsort(items.id_hashes)
-            items = items.take(rows)
+            items = _ordered_like(items, first)
         if not same(items["id"], first["id"]).all():
             return None
         result.append(items)
     return result
+
+
+def _ordered_like(items: Items, first: Items) -> Items:
+    rows, names = np.empty(len(first), dtype=np.intp), list(items.frame.columns)
+    with ThreadPoolExecutor(2) as pool:
+        theirs, own = pool.map(rising, (first.id_hashes, items.id_hashes))
+        rows[theirs] = own
+        columns = pool.map(lambda column: shuffled(column, rows), [items[n] for n in names])
+        return Items(pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False))
 
 
 def contributions(items: Items, measure: Measure, positive: str = "") -> Floats | None:

@@ -24,6 +24,7 @@ from samestep.notices import Notice
 
 # Below this, importing pyarrow takes longer than it saves.
 LARGE_BYTES = 2 * limits.MIB
+_SPACES = b" \t\r\v\f\x1c\x1d\x1e\x1f"
 _JSON_KEY = re.compile(rb'"([^"]*)": ?')
 
 
@@ -176,14 +177,16 @@ def read_delimited(
             pa.BufferReader(pa.py_buffer(data)[body.tell() :]),
             csv.ReadOptions(column_names=names, block_size=4 * limits.MIB),
             csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=quoted),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowException:
         return None
     # Arrow takes a quote after padding for part of the cell.
     if quoted and any(_any_match(column, r'^ +"') for column in table.columns):
         return None
-    columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
+    columns = table.columns
+    if quoted or _may_be_padded(data, layout.delimiter):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
     if _has_odd_rows(columns, layout.header):
         return None
     warnings: list[Notice] = []
@@ -193,6 +196,11 @@ def read_delimited(
         if torn:
             columns, warnings = [column[:-1] for column in columns], [torn_notice(path)]
     return dict(zip(names, map(Cells, columns), strict=True)), warnings
+
+
+def _may_be_padded(data: bytes, delimiter: str) -> bool:
+    spaces = _SPACES.replace(delimiter.encode(), b"")
+    return not data.isascii() or any(space in data for space in spaces)
 
 
 def _any_match(column: Any, pattern: str) -> bool:
@@ -209,7 +217,10 @@ def _has_odd_rows(columns: list[Any], header: list[str]) -> bool:
         return True
     first = next((at for at, name in enumerate(header) if name), 0)
     names = "|".join(rf"\Q{name}\E" for name in header if name and "\\" not in name)
-    return _any_match(columns[first], rf"^({names or '---'}|:?[-=]{{3,}}:?)$")
+    # A pattern is slow, so it is tried only on cells with no other characters than it has.
+    rest = pc.utf8_ltrim(columns[first], "".join(header) + ":-=")
+    suspects = pc.filter(columns[first], pc.invert(_filled(rest)))
+    return _any_match(suspects, rf"^({names or '---'}|:?[-=]{{3,}}:?)$")
 
 
 def read_json_lines(path: Path) -> tuple[dict[str, Cells], list[Notice]] | None:

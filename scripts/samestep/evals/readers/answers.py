@@ -87,7 +87,8 @@ def _add_chances(answers: Answers, codes: Indices, labels: list[str], chances: C
     columns["confidence"] = matrix.max(0)
     place = {name: at for at, name in enumerate(names)}
     truth = np.array([place.get(label, -1) for label in labels])[codes]
-    given = np.where(truth >= 0, matrix[truth, np.arange(len(truth))], np.nan)
+    given = matrix[truth, np.arange(len(truth))]
+    given[truth < 0] = np.nan
     columns["score:log_loss"] = -np.log(given.clip(_CLIP, 1))
     squared = np.einsum("ij,ij->j", matrix, matrix) - 2 * given + 1
     # The two-class score is by custom half of the sum over classes.

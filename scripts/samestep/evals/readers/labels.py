@@ -27,7 +27,7 @@ def spelled(sheet: Sheet, name: str, like: Sequence[str] | None = None) -> Colum
     too, and the letter case of a class's name is that of the labels.
     """
     column = sheet.text(name)
-    distinct = column.unique()
+    (codes,), distinct = encode(column)
     if len(distinct) > _MOST_CLASSES:
         return column
     cells = [_plain(cell) for cell in distinct.tolist()]
@@ -41,7 +41,7 @@ def spelled(sheet: Sheet, name: str, like: Sequence[str] | None = None) -> Colum
         cells = [cell if cell in known else _unknown(cell, folded) for cell in cells]
     if cells == distinct.tolist():
         return column
-    return texts(cells).take(encode(column)[0][0]).reset_index(drop=True)
+    return texts(cells).take(codes).reset_index(drop=True)
 
 
 def _plain(cell: str) -> str:

@@ -153,10 +153,13 @@ def _usable(values: Floats) -> Floats:
 def _strings(array: Any, trimmed: bool = False) -> Any:
     if pa.types.is_nested(array.type):
         array = pa.array(map(cell_text, array.to_pylist()), pa.large_string())
-    cells = pc.cast(array, pa.large_string()).fill_null("")
+    cells = pc.cast(array, pa.large_string())
+    cells = cells.fill_null("") if cells.null_count else cells
     cells = pc.utf8_trim_whitespace(cells) if _holds_text(array) and not trimmed else cells
     # Taking rows from several chunks would join them again each time.
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if isinstance(cells, pa.ChunkedArray):
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    return cells
 
 
 def cell_text(value: Any) -> str:

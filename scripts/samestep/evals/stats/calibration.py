@@ -31,9 +31,11 @@ def calibration(confidence: Floats, right: Bools) -> Calibration:
     # Edges rather than ranks, so that the order of tied items has no say.
     count = min(BINS, max(1, len(confidence) // _FEWEST_IN_A_BIN))
     edges = np.sort(confidence)[np.arange(1, count) * len(confidence) // count]
-    bins = np.searchsorted(edges, confidence, side="right")
-    filled = np.bincount(bins) > 0
-    n = np.bincount(bins)[filled]
+    # With so few edges, counting those passed is quicker than a search.
+    bins = sum((confidence >= edge for edge in edges), np.zeros(len(confidence), np.uint8))
+    sizes = np.bincount(bins)
+    filled = sizes > 0
+    n = sizes[filled]
     said = np.bincount(bins, confidence)[filled] / n
     seen = np.bincount(bins, right)[filled] / n
     perfect = generator().binomial(n, said.clip(0, 1), (RESAMPLES, len(n))) / n

@@ -11,22 +11,35 @@ _RESAMPLE_UP_TO = 60_000
 
 
 def per_class(labels: Indices, predictions: Indices, size: int) -> Floats:
-    both = np.bincount(labels, minlength=size) + np.bincount(predictions, minlength=size)
-    hits = np.bincount(labels, labels == predictions, size)
-    return np.asarray(2 * hits / np.maximum(both, 1), dtype=np.float64)
+    return _scores(_outcomes(labels, predictions), predictions, size)[0]
+
+
+def _outcomes(labels: Indices, predictions: Indices) -> Indices:
+    """Twice each item's label, plus one if it was predicted."""
+    outcomes = 2 * labels
+    outcomes += labels == predictions
+    return outcomes
+
+
+def _scores(outcomes: Indices, predictions: Indices, size: int) -> tuple[Floats, Indices]:
+    """Each class's F1, and how often it is a label or a prediction."""
+    misses, hits = np.bincount(outcomes, minlength=2 * size).reshape(size, 2).T
+    both = misses + hits + np.bincount(predictions, minlength=size)
+    return 2 * hits / np.maximum(both, 1), both
 
 
 def contributions(labels: Indices, predictions: Indices, classes: Bools) -> Floats:
     """Each item's pull on F1 by the delta method, shifted so that the mean is F1 itself."""
-    size, hit = len(classes), labels == predictions
-    both = np.bincount(labels, minlength=size) + np.bincount(predictions, minlength=size)
+    outcomes = _outcomes(labels, predictions)
+    each, both = _scores(outcomes, predictions, len(classes))
     counted = classes & (both > 0)
     if not counted.any():
         return np.zeros(len(labels))
-    each = per_class(labels, predictions, size)
     weight = counted * len(labels) / np.maximum(both, 1) / counted.sum()
-    pull = weight[labels] * (2 * hit - each[labels]) - (weight * each)[predictions]
-    return np.asarray(each[counted].mean() + pull, dtype=np.float64)
+    pull = np.column_stack([weight * -each, weight * (2 - each)]).ravel()[outcomes]
+    pull -= (weight * each)[predictions]
+    pull += each[counted].mean()
+    return np.asarray(pull, dtype=np.float64)
 
 
 def resampled(

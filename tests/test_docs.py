@@ -1,0 +1,58 @@
+"""The manual against the product."""
+
+import re
+import shlex
+
+import pytest
+import yaml
+
+import reference
+from samestep.project import check_settings, validator
+from support.needs import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
+    )
+
+
+def test_the_readmes_example_is_what_its_command_prints(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (command,) = re.findall(r"python3 scripts/run.py (.*)", "".join(blocks("README.md", "sh")))
+    printed = cli.text(*shlex.split(command)).splitlines()
+    assert [
+        line for line in blocks("README.md", "text")[0].splitlines() if line not in printed
+    ] == []
+
+
+def test_the_command_reference_is_current():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run tests/reference.py"
+
+
+def test_the_python_example_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(blocks("docs/python.md", "python")[0], {})
+    assert "mine against baseline at epoch 3" in capsys.readouterr().out
+
+
+def test_the_example_settings_are_valid_and_every_setting_is_described():
+    page = ROOT / "docs" / "configuration.md"
+    check_settings(yaml.safe_load(blocks(page, "yaml")[0]), page)
+    keys = validator("project").schema["properties"]
+    assert [key for key in keys if f"`{key}`" not in page.read_text(encoding="utf-8")] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings
+            ]

@@ -10,7 +10,6 @@ import threading
 import time
 import uuid
 from pathlib import Path
-from urllib.parse import unquote
 
 import pytest
 
@@ -19,9 +18,10 @@ from samestep.files import limits
 from samestep.sources import object_store
 from samestep.sources.load import load_arms, load_run
 from samestep.sources.object_store import mirror
-from support import loopback, needs
+from support import buckets, needs
+from support.buckets import KEY, SECRET
+from support.loopback import Reply
 
-KEY, SECRET = "made-up-key", "made-up-secret"
 HISTORY = b"step,loss\n1,0.5\n2,0.25\n"
 
 
@@ -33,20 +33,7 @@ def free_ports(count):
 
 @pytest.fixture(scope="module", autouse=True)
 def only_loopback():
-    """No client may find the user's credentials, ask a metadata service or use a proxy."""
-    with pytest.MonkeyPatch.context() as patch, loopback.refusing() as nowhere:
-        for name in list(os.environ):
-            if name.startswith(("AWS_", "GOOGLE_", "FSSPEC_")) or name.lower().endswith("_proxy"):
-                patch.delenv(name)
-        for name in ("AWS_EC2_METADATA_DISABLED", "GCSFS_NO_TELEMETRY", "NO_GCE_CHECK"):
-            patch.setenv(name, "true")
-        for name in ("AWS_ENDPOINT_URL", "STORAGE_EMULATOR_HOST"):
-            patch.setenv(name, nowhere)
-        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
-            patch.setenv(name, os.devnull)
-        patch.setenv("AWS_ACCESS_KEY_ID", KEY)
-        patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    with buckets.only_loopback() as patch:
         yield patch
 
 
@@ -231,39 +218,9 @@ def test_a_bad_address_is_refused_without_a_request(url):
     assert "hunter2" not in str(error)
 
 
-class Storage:
-    """Lists, describes and serves `objects`, or fails while `broken`."""
-
-    def __init__(self):
-        self.objects, self.broken = {}, False
-
-    def about(self, name):
-        size, updated = str(len(self.objects[name])), "2024-05-01T12:00:00.000Z"
-        return {"kind": "storage#object", "name": name, "size": size, "updated": updated}
-
-    def __call__(self, call):
-        key, prefix = unquote(call.path.partition("/o/")[2]), call.fields.get("prefix", "")
-        if self.broken or (key and key not in self.objects):
-            return loopback.Reply({"error": {"message": "no"}}, 400 if self.broken else 404)
-        if key:
-            return self.objects[key] if call.fields.get("alt") == "media" else self.about(key)
-        rests = [name[len(prefix) :] for name in self.objects if name.startswith(prefix)]
-        return {
-            "kind": "storage#objects",
-            "items": [self.about(prefix + rest) for rest in rests if "/" not in rest],
-            "prefixes": sorted({f"{prefix}{rest.split('/')[0]}/" for rest in rests if "/" in rest}),
-        }
-
-
 @pytest.fixture
 def storage(monkeypatch):
-    pytest.importorskip("gcsfs")
-    from fsspec.config import conf
-
-    with loopback.serving(stand_in := Storage()) as endpoint:
-        monkeypatch.setenv("STORAGE_EMULATOR_HOST", endpoint)
-        for protocol in ("gs", "gcs"):
-            monkeypatch.setitem(conf, protocol, {"token": "anon", "endpoint_url": endpoint})
+    with buckets.GoogleStorage().serving(monkeypatch) as stand_in:
         yield stand_in
 
 
@@ -276,7 +233,7 @@ def test_google_cloud_storage(storage):
 def test_a_store_that_fails_never_gives_the_old_copy(storage):
     storage.objects = {"wide/metrics.csv": HISTORY}
     mirror("gs://runs/wide")
-    storage.broken = True
+    storage.fault = lambda call, body: Reply({"error": {"message": "no"}}, 400)
     assert isinstance(refusal("gs://runs/wide"), UnavailableError)
 
 

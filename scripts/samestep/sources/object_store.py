@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from samestep import extras
@@ -24,6 +25,8 @@ from samestep.threads import in_threads
 from samestep.userdirs import cache_dir, write_atomically
 
 MAX_BYTES = 8192 * limits.MIB
+# For one folder. The clients would follow a page token that repeats for ever.
+LISTING_SECONDS = 120.0
 _AT_ONCE = 8
 _CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs")}
 _LOG_OR_CONFIG = re.compile(
@@ -42,6 +45,8 @@ _SKIPPED_FOLDERS = frozenset({".git", "__pycache__", "node_modules", "site-packa
 class _Object:
     key: str
     size: int
+    # Google unpacks such an object as it sends it, so its copy has another size.
+    packed: bool
     modified: float | None
     # Changes whenever the content does.
     version: str
@@ -153,7 +158,24 @@ def _settings() -> frozenset[tuple[str, str]]:
 @functools.lru_cache(maxsize=4)
 def _client(kind: Any, settings: frozenset[tuple[str, str]], **options: Any) -> Any:
     """Connecting is slow, so a client is kept for as long as its `settings` stay the same."""
-    return kind(use_listings_cache=False, skip_instance_cache=True, **options)
+    store = kind(use_listings_cache=False, skip_instance_cache=True, **options)
+    if "s3" in store.protocol:
+        store.config_kwargs = store.config_kwargs | {"http_session_cls": _without_redirects()}
+    return store
+
+
+def _without_redirects() -> type:
+    """aiohttp would take a session token to any host. botocore finds another region by itself."""
+    from aiobotocore.httpsession import AIOHTTPSession
+
+    class Session(AIOHTTPSession):  # type: ignore[misc]
+        async def _get_session(self, proxy_url: str | None) -> Any:
+            session = await super()._get_session(proxy_url)
+            return SimpleNamespace(
+                request=functools.partial(session.request, allow_redirects=False)
+            )
+
+    return Session
 
 
 def _list(store: Any, parts: list[str]) -> tuple[str, list[_Object]]:
@@ -203,9 +225,11 @@ def _below(store: Any, start: str, globs: list[str]) -> list[_Object]:
 
 def _entries(store: Any, folder: str) -> list[tuple[str, dict[str, Any]]]:
     try:
-        listing = store.ls(folder, detail=True)
+        listing = store.ls(folder, detail=True, timeout=LISTING_SECONDS)
     except FileNotFoundError:
         return []
+    except TimeoutError:
+        raise TimeoutError(f"the listing did not end in {LISTING_SECONDS:g} s") from None
     inside = (about for about in listing if about["name"].startswith(f"{folder}/"))
     named = ((about["name"][len(folder) + 1 :].removesuffix("/"), about) for about in inside)
     return [(name, about) for name, about in named if _is_safe(name)]
@@ -215,7 +239,8 @@ def _object(about: dict[str, Any]) -> _Object:
     modified = about.get("LastModified") or about.get("mtime")
     seconds = modified.timestamp() if isinstance(modified, datetime) else None
     marks = [about.get(name) for name in ("ETag", "etag", "generation", "size")]
-    return _Object(about["name"], int(about["size"]), seconds, repr([*marks, seconds]))
+    packed = bool(about.get("contentEncoding"))
+    return _Object(about["name"], int(about["size"]), packed, seconds, repr([*marks, seconds]))
 
 
 def _synchronise(store: Any, objects: list[_Object], home: Path, url: str) -> None:
@@ -241,6 +266,9 @@ def _synchronise(store: Any, objects: list[_Object], home: Path, url: str) -> No
             except FileNotFoundError:  # deleted since it was listed
                 target.unlink(missing_ok=True)
                 return item
+            # The clients notice a dropped connection only if the reply stated its length.
+            if (size := draft.stat().st_size) < item.size and not item.packed:
+                raise ConnectionError(f"{item.key} ended after {size:,} of {item.size:,} bytes")
         if item.modified is not None:
             os.utime(draft, (item.modified, item.modified))
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -53,3 +54,27 @@ def test_a_history_comes_back_as_a_long_table():
         ["loss", 1, 4],
         ["loss", 2, 3],
     ]
+
+
+def climbing(name, top):
+    frame = pd.DataFrame({"step": [550, 1100, 2200], "val/acc": [top - 0.2, top - 0.1, top]})
+    return samestep.from_dataframe(frame, name)
+
+
+@pytest.mark.parametrize("at", [np.int64(1100), "1.1k", 1100.0])
+def test_a_position_may_be_any_kind_of_number(at):
+    assert samestep.compare(climbing("a", 0.9), climbing("b", 0.8), at=at).position == 1100
+
+
+@pytest.mark.parametrize(
+    "keyword", [{"at": "last"}, {"axis": "steps"}, {"window": 0}, {"seed_sd": -1}, {"units": "%"}]
+)
+def test_a_keyword_that_the_command_would_refuse_is_refused(keyword):
+    with pytest.raises(samestep.SamestepError, match=str(*keyword.values())):
+        samestep.compare(climbing("a", 0.9), climbing("b", 0.8), **keyword)
+
+
+def test_two_runs_of_one_name_are_told_apart():
+    result = samestep.compare(climbing("run", 0.8), climbing("run", 0.9), seed_sd=0.001)
+    assert result.verdict.winner == "run (baseline)"
+    assert "run is 0.1 behind" in samestep.to_markdown(result)

@@ -1,17 +1,19 @@
 """What a notebook needs: load a run, build one from a table, compare."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from samestep.curves import compare as comparing
-from samestep.curves.options import Options
+from samestep.curves.options import Options, read_at
 from samestep.curves.pairing import check_named
 from samestep.curves.result import Comparison
 from samestep.errors import SamestepError
-from samestep.model import Arm, Run, Status
+from samestep.model import AXES, Arm, Run, Status
 from samestep.project import load_project
 from samestep.sources.axis_names import find_axes
 from samestep.sources.base import Points, RawLog, RunRef
@@ -26,6 +28,16 @@ __all__ = ["compare", "from_dataframe", "load_run", "to_dataframe", "to_markdown
 
 Side = str | os.PathLike[str] | Run | Arm | Sequence[Run]
 _KEY_LISTS = ("target", "proxy", "context", "higher", "lower", "vary")
+_CHECKS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "axis": (f"one of {', '.join(AXES)}", lambda value: value in AXES),
+    "units": ("same or convert", lambda value: value in ("same", "convert")),
+    "window": (
+        "a count from 1",
+        lambda value: isinstance(value, Integral) and int(value) > 0,
+    ),
+    "seed_sd": ("above zero", lambda value: isinstance(value, Real) and 0 < float(value) < np.inf),
+    "pairs": ("a dict of keys", lambda value: isinstance(value, Mapping)),
+}
 
 
 def compare(run: Side, baseline: Side, *, metric: str | None = None, **options: Any) -> Comparison:
@@ -41,12 +53,22 @@ def compare(run: Side, baseline: Side, *, metric: str | None = None, **options: 
         next(loaded) if isinstance(side, str | os.PathLike) else _arm(side)
         for side in (run, baseline)
     ]
-    for name in options.keys() & _KEY_LISTS:
-        keys = options[name]
-        options[name] = (keys,) if isinstance(keys, str) else tuple(keys)
-    chosen = Options(primary=metric, **options)
+    if arms[0].name == arms[1].name:
+        arms[1] = replace(arms[1], name=f"{arms[1].name} (baseline)")
+    chosen = _options(metric, options)
     check_named(arms, chosen)
     return comparing.compare(arms[0], arms[1], chosen.with_settings(project.settings))
+
+
+def _options(metric: str | None, given: Mapping[str, Any]) -> Options:
+    """The keywords, checked as the command line checks its flags."""
+    said = {name: value for name, value in given.items() if value is not None}
+    for name in said.keys() & _KEY_LISTS:
+        said[name] = (said[name],) if isinstance(said[name], str) else tuple(said[name])
+    for name, (wanted, is_valid) in _CHECKS.items():
+        if name in said and not is_valid(said[name]):
+            raise SamestepError(f"{name} must be {wanted}, not {said[name]!r}.")
+    return Options(primary=metric, **{**said, "at": read_at(said.get("at"))})
 
 
 def _arm(side: Run | Arm | Sequence[Run]) -> Arm:

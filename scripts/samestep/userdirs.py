@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from pathlib import Path
 
 
@@ -32,6 +33,7 @@ def write_atomically(path: Path, data: bytes, private: bool = False) -> None:
     path = Path(os.path.realpath(path))  # write through a link instead of replacing it
     path.parent.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.tmp")
+    _remove_abandoned(draft)
     try:
         handle = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
         with os.fdopen(handle, "wb") as file:
@@ -43,3 +45,20 @@ def write_atomically(path: Path, data: bytes, private: bool = False) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned(draft: Path) -> None:
+    """Earlier drafts of the same file, whose writers were killed. A fresh one may be in use."""
+    stem = draft.name.rsplit(".", 2)[0]
+    try:
+        for name in os.listdir(draft.parent):  # noqa: PTH208 (a Path for each name is much slower)
+            if (
+                name.endswith(".tmp")
+                and len(name) == len(draft.name)
+                and name.startswith(stem + ".")
+            ):
+                other = draft.with_name(name)
+                if time.time() - other.stat().st_mtime > 3600:
+                    other.unlink()
+    except OSError:
+        pass  # another writer was quicker, or the folder cannot be listed

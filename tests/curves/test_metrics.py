@@ -145,3 +145,59 @@ def test_a_loss_is_never_taken_for_a_percentage_but_another_scale_is_named():
 def test_a_correlation_in_percent_is_converted():
     result = compared({"eval_spearman": [70, 80, 85]}, {"eval_spearman": [0.7, 0.8, 0.84]})
     assert result.rows[0].delta == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("key", "higher"),
+    [
+        ("test_neg_mean_squared_error", True),
+        ("mean_test_neg_log_loss", True),
+        ("val/neg_loss", False),
+        ("val/diff_loss", False),
+        ("val/acc_drop", None),
+        ("eval_rewards/rejected", None),
+    ],
+)
+def test_a_name_that_turns_a_score_round_does_not_keep_its_direction(key, higher):
+    assert meanings([key])[key].higher_is_better is higher
+
+
+@pytest.mark.parametrize("key", ["val_mean_absolute_error", "val/reprojection_error"])
+def test_a_distance_is_never_taken_for_a_percentage(key):
+    assert compared({key: [0.9, 0.6, 0.4]}, {key: [80, 50, 30]}).rows[0].delta == -29.6
+
+
+def test_an_error_rate_in_percent_is_converted():
+    result = compared({"val/top1_err": [0.9, 0.6, 0.4]}, {"val/top1_err": [80, 50, 30]})
+    assert result.rows[0].delta == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    "failed",
+    [
+        {"val/acc": [0.96, 1.0, 0.88, 0.98]},
+        {"val/acc": [0.1, 0.4, 0.7, 0.9], "loss": [6.9, 6.6, 6.4, 6.2]},
+    ],
+)
+def test_a_run_that_failed_at_one_percent_is_not_made_the_leader(failed):
+    healthy = {"val/acc": [20, 50, 65, 72], "loss": [4, 2.5, 2, 1.5]}
+    assert compared(failed, healthy).row("val/acc").delta is None
+    assert compared(healthy, failed).row("val/acc").delta is None
+
+
+def test_an_accuracy_that_one_run_shows_to_be_on_training_data_is_no_target():
+    plain, validated = {"accuracy": [0.9]}, {"accuracy": [0.8], "val_accuracy": [0.7]}
+    assert compared(plain, validated).row("accuracy").role == "proxy"
+    assert compared(validated, plain).row("accuracy").role == "proxy"
+
+
+def test_a_flag_outranks_the_settings_and_a_key_outranks_a_glob():
+    metrics = {"val/a": [1], "val/b": [1], "test/c": [1]}
+    settings = {"higher": "val/*", "target": ["val/*", "test/c"]}
+    options = Options(lower=("val/a",), proxy=("val/b", "test/*")).with_settings(settings)
+    rows = map(compared(metrics, metrics, options).row, metrics)
+    assert [(row.role, row.higher_is_better) for row in rows] == [
+        ("target", False),
+        ("proxy", True),
+        ("proxy", None),
+    ]

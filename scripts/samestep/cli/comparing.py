@@ -8,23 +8,16 @@ from typing import Any
 
 import click
 
-from samestep.curves.options import At, Options
+from samestep.curves.options import At, Options, read_at
+from samestep.errors import SamestepError
 from samestep.model import AXES
 
 
 def _at(context: click.Context, parameter: click.Parameter, text: str | None) -> At:
-    if text is None:
-        return None
-    if text in ("final", "best"):
-        return "final" if text == "final" else "best"
-    factor = {"k": 1e3, "m": 1e6, "b": 1e9}.get(text[-1:].lower())
     try:
-        value = float(text[:-1]) * factor if factor else float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
-        raise click.BadParameter("give a position such as 1200 or 50k, or final, or best.")
-    return value
+        return read_at(text)
+    except SamestepError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 def _pairs(

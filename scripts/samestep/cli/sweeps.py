@@ -3,12 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 import click
 
 from samestep.curves.metric_names import meaning
-from samestep.curves.options import Options
+from samestep.curves.options import Options, fits
 from samestep.curves.pairing import check_named
 from samestep.curves.sweep.ablation import find_baseline
 from samestep.curves.sweep.costs import is_memory
@@ -81,9 +80,7 @@ def _load(specs: Sequence[str], options: Options, project: Project) -> tuple[Loa
             key.startswith(("system/", "monitoring/", "runtime/"))
             and meaning(key).role == "context"
         )
-        return (
-            not of_machine or is_memory(key) or any(fnmatchcase(key, pattern) for pattern in named)
-        )
+        return not of_machine or is_memory(key) or any(fits(key, pattern) for pattern in named)
 
     loaded = load_runs(specs, project, Request(wanted))
     check_named(loaded.arms, options)

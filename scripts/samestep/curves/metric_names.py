@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Role = Literal["target", "proxy", "context"]
@@ -39,6 +39,9 @@ _SPELLINGS = tuple(
         (r"map ?50 95(?: ?b)?|map 0 5 0 95", "map"),
         (r"map ?50(?: ?b)?|map 0 5", "map50"),
         (r"ppl", "perplexity"),
+        (r"root mean squared? error", "rmse"),
+        (r"mean squared? error", "mse"),
+        (r"mean absolute error", "mae"),
         (r"learning ?rate", "lr"),
         (r"f1 ?score", "f1"),
         (r"roc auc|auc roc", "auroc"),
@@ -82,6 +85,15 @@ _HIGHER = _any_of(
     r"elo fitness pesq sdri? si.?sdri? si.?snri? bleurt "
     r"averageepret averagetestepret"
 )
+# Error rates end at 1 or 100. A distance such as `reprojection_error` does not.
+_ERROR_RATE = re.compile(
+    r"(?:^|\b(?:accuracy|top\d+|class\w*|cls|word|char\w*) )err(?:or)?s?\b|\berr(?:or)? rate\b"
+    r"|\b[wcte]er\b"
+)
+# `acc_drop` and DPO's `rewards/rejected` have a score's name, but need not have its direction.
+_DERIVED = _any_of(r"drop gap diff delta degradation improvement var variance rejected")
+# scikit-learn's scorers turn errors round, so that higher is better.
+_NEGATED = re.compile(r"(?:\w+ )?neg (?:log loss|brier|r?mse|mae|(?:\w+ )+error)\b")
 _HEADLINES = (
     *("accuracy", "map", "ap", "bbox ap", "bbox map", "miou", "f1", "mean reward", "exact match"),
     *("loss", "total loss", "perplexity", "lr"),
@@ -113,7 +125,11 @@ def meaning(key: str) -> Meaning:
     # Keras writes `epoch_loss`, and Lightning `loss_epoch` beside `loss_step`.
     stem = [word for word in rest if word not in ("epoch", "step", "batch", "iter")]
     measure = _spelled(" ".join(word for word in rest if word != "epoch" or not stem))
-    return _judge(split, measure, _spelled(" ".join(stem or rest)))
+    found = _judge(split, measure, _spelled(" ".join(stem or rest)))
+    if _NEGATED.match(measure):
+        return replace(found, higher_is_better=True)
+    derived = _DERIVED.search(measure) and not found.is_loss
+    return replace(found, higher_is_better=None) if derived else found
 
 
 def _spelled(text: str) -> str:
@@ -135,7 +151,7 @@ def _judge(split: Split | None, measure: str, text: str) -> Meaning:
     if _PROXY_SCORE.search(text):
         return Meaning(split, measure, "proxy", not _LOWER.search(text), bounded=True)
     if _LOWER.search(text):
-        return Meaning(split, measure, scored, False, bool(re.search(r"err|[wcte]er\b", text)))
+        return Meaning(split, measure, scored, False, bool(_ERROR_RATE.search(text)))
     if _FRACTION.search(text):
         return Meaning(split, measure, scored, True, bounded=True)
     if _HIGHER.search(text):
@@ -152,7 +168,7 @@ def meanings(keys: Iterable[str]) -> dict[str, Meaning]:
             beside = item.measure in held_out
             split: Split = "train" if beside else "val"
             role: Role = "proxy" if beside else "target"
-            found[key] = Meaning(split, item.measure, role, item.higher_is_better, item.bounded)
+            found[key] = replace(item, split=split, role=role)
     return found
 
 

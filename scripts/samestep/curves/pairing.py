@@ -6,13 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from typing import TypeVar
 
 from samestep.curves.metric_names import Meaning, Role, meaning, meanings, prominence
-from samestep.curves.options import Options
+from samestep.curves.options import Options, fits
 from samestep.errors import SamestepError
 from samestep.model import Arm
 from samestep.wording import listing
+
+Choice = TypeVar("Choice")
 
 # More siblings than this are a table of classes, not so many findings.
 _FAMILY = 8
@@ -36,11 +38,7 @@ class Metric:
         return self.meaning.role
 
     def is_named(self, patterns: Iterable[str]) -> bool:
-        return any(_fits(key, pattern) for pattern in patterns for key in self.keys if key)
-
-
-def _fits(key: str, pattern: str) -> bool:
-    return key == pattern or fnmatchcase(key, pattern)
+        return any(fits(key, pattern) for pattern in patterns for key in self.keys if key)
 
 
 def keys_of(arm: Arm) -> list[str]:
@@ -56,7 +54,7 @@ def pair_metrics(arms: Sequence[Arm], options: Options) -> list[Metric]:
 @functools.lru_cache(maxsize=32)
 def _paired(arms: tuple[tuple[str, ...], ...], options: Options) -> list[Metric]:
     known = [meanings(keys) for keys in arms]
-    declared = {**options.pairs}
+    declared = options.pairs
     rows: dict[object, dict[int, str]] = {}
     spellings = Counter(key for found in known for key in found)
     # Two spellings pair only if no arm has two candidates. Keys that all arms share are settled.
@@ -83,7 +81,8 @@ def _paired(arms: tuple[tuple[str, ...], ...], options: Options) -> list[Metric]
         family = _family(next(iter(row.values())))
         metric = Metric(
             tuple(row.get(index) for index in range(len(arms))),
-            min(senses, key=lambda item: item.higher_is_better is None),
+            # A bare `accuracy` that one arm shows to be on training data is no target in any.
+            min(senses, key=lambda item: (item.higher_is_better is None, item.role == "target")),
             detail=family is not None and families[family] > _FAMILY,
         )
         metrics.append(_overridden(metric, options))
@@ -108,19 +107,29 @@ def _family(key: str) -> str | None:
 
 def _overridden(metric: Metric, options: Options) -> Metric:
     item = metric.meaning
-    roles: tuple[tuple[Role, Sequence[str]], ...] = (
-        ("context", options.context),
-        ("proxy", options.proxy),
-        ("target", options.target),
+    roles: dict[Role, Sequence[str]] = {
+        "target": options.target,
+        "proxy": options.proxy,
+        "context": options.context,
+    }
+    role = _closest(metric, roles)
+    higher = _closest(metric, {True: options.higher, False: options.lower})
+    item = replace(
+        item,
+        role=role or item.role,
+        higher_is_better=item.higher_is_better if higher is None else higher,
     )
-    for role, patterns in roles:
-        if metric.is_named(patterns):
-            item = replace(item, role=role)
-    if metric.is_named(options.higher) or metric.is_named(options.lower):
-        item = replace(item, higher_is_better=metric.is_named(options.higher))
-    return replace(
-        metric, meaning=item, detail=metric.detail and not metric.is_named(options.target)
-    )
+    return replace(metric, meaning=item, detail=metric.detail and role != "target")
+
+
+def _closest(metric: Metric, choices: Mapping[Choice, Sequence[str]]) -> Choice | None:
+    """The choice that names the metric most exactly: `val/wer` outranks `val/*`."""
+    closeness = {
+        choice: max((pattern in metric.keys, len(pattern)) for pattern in fitting)
+        for choice, patterns in choices.items()
+        if (fitting := [pattern for pattern in patterns if metric.is_named([pattern])])
+    }
+    return max(closeness, key=closeness.__getitem__, default=None)
 
 
 def _rank(metric: Metric, options: Options) -> tuple[object, ...]:

@@ -49,9 +49,35 @@ def scale_to_first(
             if metric.meaning.higher_is_better is None or "score" in metric.meaning.measure
             else 1
         )
-    # A run that is stuck at 0.1% looks like a fraction too, but it does not move like the other.
-    stuck = len(curves[small]) > 2 and np.ptp(curves[small].values) < 0.01 * low
-    return factor if 30 <= ratio <= 300 and not stuck else None
+    if not 30 <= ratio <= 300 or _is_stuck(curves[small], curves[1 - small]):
+        return None
+    return None if _loses_more(arms[small], arms[1 - small]) else factor
+
+
+def _is_stuck(small: Curve, other: Curve) -> bool:
+    """A run that stays near 1% looks like a fraction too, but it does not move like the other."""
+
+    def change(curve: Curve) -> float:
+        values = curve.values
+        return abs(float(np.median(values[-max(len(values) // 3, 1) :]) - values[0])) / _top(values)
+
+    so_far = other.until(small.last)
+    if len(small) < 3 or so_far is None or not _top(so_far.values):
+        return False
+    flat = np.ptp(small.values) < 0.01 * _top(small.values)
+    return bool(flat or (change(so_far) > 0.25 and change(small) < change(so_far) / 4))
+
+
+def _loses_more(small: Arm, other: Arm) -> bool:
+    """Whether a loss that both log says that the run with the small score really is far worse."""
+    ours, theirs = small.runs[0].metrics, other.runs[0].metrics
+    for key in (key for key in ours if key in theirs and meaning(key).measure == "loss"):
+        for axis in ("epoch", "step"):
+            first, second = Curve.of(ours[key], axis), Curve.of(theirs[key], axis)
+            if first and second:
+                end = min(first.last, second.last)
+                return first.at(end).value > 2 * second.at(end).value > 0
+    return False
 
 
 def in_one_unit(

@@ -1,11 +1,11 @@
 """`samestep fetch`."""
 
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 import click
 
 from samestep.cli.output import emit, json_option
+from samestep.curves.options import fits
 from samestep.errors import SamestepError
 from samestep.render.listings import run_json, run_markdown
 from samestep.sources.load import load_run
@@ -29,7 +29,7 @@ def command(run: str, keys: tuple[str, ...], as_json: bool) -> None:
         chosen = {
             key: series
             for key, series in loaded.metrics.items()
-            if key in keys or any(fnmatchcase(key, pattern) for pattern in keys)
+            if any(fits(key, pattern) for pattern in keys)
         }
         if not chosen:
             raise SamestepError(

@@ -15,8 +15,7 @@ def read_with_client() -> dict[str, float]:
     import wandb
 
     last = {}
-    for run in wandb.Api().runs(_PROJECT):
-        run.load_full_data()
+    for run in wandb.Api().runs(_PROJECT, lazy=False):
         last[run.name] = list(run.scan_history(use_cache=False))[-1][METRIC]
     return last
 

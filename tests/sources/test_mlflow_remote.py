@@ -9,8 +9,9 @@ from urllib.parse import urlencode
 import pytest
 
 from samestep.errors import SamestepError, UnavailableError
+from samestep.sources import server
 from samestep.sources.base import Request
-from samestep.sources.mlflow import access, remote, rest
+from samestep.sources.mlflow import access, remote
 from support.loopback import Reply, refusing, serving
 from support.mlflow_service import Service
 from support.stores import curve
@@ -24,7 +25,7 @@ SECRET = "made-up-secret"
 def service(monkeypatch, private_home):
     monkeypatch.setenv("HOME", str(private_home))
     monkeypatch.setattr(remote, "POINTS_A_PAGE", 4)
-    monkeypatch.setattr(rest, "BACKOFF_SECONDS", (0.001,) * 3)
+    monkeypatch.setattr(server, "BACKOFF_SECONDS", (0.001,) * 3)
     monkeypatch.setattr(access, "SIGN_IN_SECONDS", 600.0)  # a busy machine is not a stall
     remote._connect.cache_clear()
     stand_in = Service({"run": {"loss": LOSS}})

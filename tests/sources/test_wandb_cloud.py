@@ -1,40 +1,31 @@
-"""The real `wandb` client, against a stand-in for the hosted service on loopback."""
+"""Runs on a W&B server, which a stand-in on loopback plays."""
 
 import json
 import math
 import os
 import subprocess
 import threading
+import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from samestep.errors import SamestepError, UnavailableError
-from samestep.sources import wandb_cloud
+from samestep.sources import server, wandb_cloud
 from samestep.sources.base import Request
-from samestep.sources.wandb_cloud import client
+from samestep.sources.wandb_cloud import api
 from support.loopback import Reply, refusing, serving
 from support.stores import curve, fingerprint
-from support.wandb_service import ENTITY, KEY, PROJECT, HostedRun, Service
-
-
-@pytest.fixture(scope="module")
-def _one_client(tmp_path_factory):
-    """The client starts a process, which the tests share."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("wandb-home")))
-        patch.setattr(client, "RETRIES", 1)
-        yield
-        pytest.importorskip("wandb").teardown()
-        client._client.cache_clear()
+from support.wandb_service import ENTITY, KEY, PROJECT, HostedRun, Service, parquet
 
 
 @pytest.fixture
-def service(_one_client, monkeypatch):
+def service(monkeypatch, private_home):
+    monkeypatch.setenv("HOME", str(private_home))
+    monkeypatch.setattr(server, "BACKOFF_SECONDS", (0.001,) * 3)
     stand_in = Service()
     with serving(stand_in) as stand_in.url:
         monkeypatch.setenv("WANDB_BASE_URL", stand_in.url)
@@ -69,11 +60,50 @@ def test_an_export_that_grows_between_reads_is_joined_to_the_live_rows(service):
     ref = opened(service, rows)
     run = service.runs["run"]
     for run.exported in (1500, 2500):
-        pq.write_table(pa.Table.from_pylist(rows[: run.exported]), "export.parquet")
-        run.export = Path("export.parquet").read_bytes()
+        run.export = parquet(rows[: run.exported])
         log = ref.read(Request())
         assert curve(log, "loss") == [(step, step) for step in range(2600)]
         assert curve(log, "val") == [(step, 0.5) for step in range(0, 2600, 500)]
+
+
+def test_exports_are_put_in_order_and_fetched_from_storage_without_the_key(service):
+    rows = losses(range(30))
+    files = [parquet(rows[19:9:-1]), parquet(rows[:10])]
+    ref = opened(service, rows, export=files, exported=20)
+    with serving(service) as service.storage:
+        assert curve(ref.read(Request()), "loss") == [(step, step) for step in range(30)]
+    downloads = [call for call in service.calls if call.path.startswith("/exports/")]
+    assert ["authorization" in call.headers for call in downloads] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (Reply(b"PAR1" * 9, cut=8), "dropped the connection"),
+        (Reply(b"PAR1" * 9), "exported cannot be read"),
+        (Reply(b"", 403), "keeps a file at 127.0.0.1.*403"),
+    ],
+)
+def test_an_export_that_cannot_be_had_is_an_error(service, reply, message):
+    ref = opened(service, losses(range(30)), export=b"", exported=20)
+    with (
+        serving(lambda call: reply) as service.storage,
+        pytest.raises(UnavailableError, match=message),
+    ):
+        ref.read(Request())
+
+
+def test_a_sweep_of_short_runs_takes_one_request_a_run(service):
+    for number in range(30):
+        service.add(HostedRun(f"id{number}", losses([0], number), private={"e": {"writer": {}}}))
+    logs = [ref.read(Request()) for ref in wandb_cloud.list_runs(ENTITY, PROJECT)]
+    assert [curve(log, "loss") for log in logs] == [[(0, number)] for number in range(30)]
+    assert Counter(service.asked) == {"Runs": 3, "HistoryPage": 30}
+
+
+def test_a_run_whose_history_keys_are_missing_is_read_to_its_summarys_step(service, monkeypatch):
+    monkeypatch.setattr(HostedRun, "keys", lambda run: None)
+    assert len(opened(service, losses(range(1500))).read(Request()).points["loss"].value) == 1500
 
 
 def test_a_run_whose_first_pages_are_empty(service):
@@ -167,7 +197,8 @@ def test_a_live_run_is_followed_until_it_is_rewound(service):
 
 
 def test_runs_are_listed_across_pages_found_by_name_and_read_in_threads(service, monkeypatch):
-    monkeypatch.setattr(client, "RUNS_A_PAGE", 5)
+    monkeypatch.setattr(api, "RUNS_A_PAGE", 5)
+    monkeypatch.setattr(wandb_cloud, "RUNS_A_BATCH", 7)
     for number in range(12):
         service.add(HostedRun(f"id{number}", losses([0], number), name=f"seed{number % 6}"))
     refs = wandb_cloud.list_runs(None, PROJECT)
@@ -186,17 +217,27 @@ def test_a_run_or_project_that_is_not_there(service):
 
 
 REFUSED = Reply({"errors": [{"message": f"bad {KEY}"}]}, 401)
+PART = {"data": {"project": {"run": {"history": []}}}, "errors": [{"message": "timed out"}]}
 
 
 @pytest.mark.parametrize(
     ("operation", "reply", "code", "message"),
     [
-        ("Viewer", REFUSED, "refused", "refused the API key"),
-        ("HistoryPage", REFUSED, "refused", "refused the API key"),
-        ("Viewer", Reply(b"slow down", 429), "unavailable", "limiting your requests"),
-        ("HistoryPage", Reply(b"slow down", 429), "unavailable", "limiting your requests"),
+        ("Run", REFUSED, "refused", "refused access.*WANDB_API_KEY"),
+        ("HistoryPage", REFUSED, "refused", "refused access.*WANDB_API_KEY"),
+        ("Run", Reply(b"", 429, {"RateLimit-Reset": 3600}), "unavailable", "again in 3600 s"),
+        ("HistoryPage", Reply(b"slow down", 429), "unavailable", "limits requests"),
         ("Run", Reply(b"<html>", 502), "unavailable", "502"),
-        ("HistoryPage", Reply({"data": {"project": {}}}, cut=10), "unavailable", "try again"),
+        ("HistoryPage", Reply({"data": {"project": {}}}, cut=10), "unavailable", "dropped"),
+        ("HistoryPage", Reply(PART), "unavailable", "did not give the run.*timed out"),
+        (
+            "HistoryPage",
+            Reply({"data": {"project": {"run": {"history": 1}}}}),
+            "unavailable",
+            "not W",
+        ),
+        ("Run", Reply({"errors": [{"message": "project not found"}]}, 404), "not-found", "no run"),
+        ("Run", Reply(b"<html>Sign in</html>"), "bad-input", "did not answer as W&B"),
     ],
 )
 def test_a_lasting_fault_is_named_after_few_tries(service, operation, reply, code, message):
@@ -208,20 +249,27 @@ def test_a_lasting_fault_is_named_after_few_tries(service, operation, reply, cod
         opened(service, losses(range(1500))).read(Request())
     assert caught.value.code == code
     assert KEY not in str(caught.value)
-    assert service.asked.count(operation) <= 3
+    assert service.asked.count(operation) <= 5
 
 
-def test_a_passing_rate_limit_is_waited_out(service):
-    replies = iter([Reply(b"", 429)])
-    service.fault = lambda asked, variables: next(replies, None) if asked == "HistoryPage" else None
+@pytest.mark.parametrize("header", ["Retry-After", "RateLimit-Reset"])
+def test_a_passing_rate_limit_is_waited_out(service, header):
+    times = []
+
+    def fault(asked, variables):
+        times.append(time.monotonic())
+        return Reply(b"", 429, {header: "0.1"}) if len(times) == 1 else None
+
+    service.fault = fault
     assert len(opened(service, losses(range(5))).read(Request()).points["loss"].value) == 5
+    assert times[1] - times[0] >= 0.1
 
 
 def test_a_scan_that_stalls(service, monkeypatch):
-    monkeypatch.setattr(client, "SILENCE_SECONDS", 0.2)
+    monkeypatch.setenv("WANDB_HTTP_TIMEOUT", "0.2")
     over = threading.Event()
     service.fault = lambda asked, variables: asked == "HistoryPage" and over.wait(60) and None
-    with pytest.raises(UnavailableError, match="did not answer in time"):
+    with pytest.raises(UnavailableError, match=r"stalled.*WANDB_HTTP_TIMEOUT"):
         opened(service, losses(range(5))).read(Request())
     over.set()
 
@@ -243,8 +291,9 @@ def test_the_key_does_not_follow_a_redirect_to_another_server(service):
 
 def test_a_key_comes_from_netrc_or_is_asked_for_in_words(service, monkeypatch, tmp_path):
     monkeypatch.setenv("WANDB_API_KEY", "short")
-    with pytest.raises(SamestepError, match="refused the API key"):
+    with pytest.raises(SamestepError, match="refused access"):
         wandb_cloud.list_runs(ENTITY, PROJECT)
+    service.asked.clear()
     monkeypatch.delenv("WANDB_API_KEY")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     Path("netrc").write_text(f"machine other login user password {KEY}\n")
@@ -255,6 +304,19 @@ def test_a_key_comes_from_netrc_or_is_asked_for_in_words(service, monkeypatch, t
     Path("netrc").write_text(f"machine {service.url[7:]} login user password {KEY}\n")
     assert wandb_cloud.has_credentials()
     assert wandb_cloud.list_runs(ENTITY, PROJECT) == []
+
+
+def test_the_clients_settings_for_a_proxy_and_extra_headers_apply(service, monkeypatch):
+    monkeypatch.setenv("WANDB__EXTRA_HTTP_HEADERS", '{"X-Gate": "open"}')
+    monkeypatch.setenv("WANDB_HTTP_PROXY", service.url)
+    with refusing() as url:
+        monkeypatch.setenv("WANDB_BASE_URL", url)
+        assert wandb_cloud.list_runs(ENTITY, PROJECT) == []
+        assert service.calls[0].headers["x-gate"] == "open"
+        for name in ("WANDB_HTTP_PROXY", "WANDB__EXTRA_HTTP_HEADERS", "WANDB_BASE_URL"):
+            monkeypatch.setenv(name, "nonsense")
+            with pytest.raises(SamestepError, match="proxy" if "PROXY" in name else name):
+                wandb_cloud.list_runs(ENTITY, PROJECT)
 
 
 def test_a_projects_settings_do_not_choose_where_the_key_goes(service, monkeypatch):

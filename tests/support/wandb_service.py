@@ -1,6 +1,7 @@
-"""A stand-in for W&B's hosted service, which answers the real `wandb` client's queries."""
+"""A stand-in for W&B's hosted service, which answers the queries of W&B's own client."""
 
 import base64
+import io
 import json
 import re
 import time
@@ -10,6 +11,7 @@ from support.loopback import Reply
 
 KEY = "0123456789abcdef" * 2 + "01234567"
 ENTITY, PROJECT = "team", "demo"
+ACCESS_TOKEN = "granted"
 
 
 @dataclass
@@ -26,12 +28,15 @@ class HostedRun:
     metadata: dict | None = None
     # What the service claims to hold, if not the truth.
     line_count: int | None = None
-    # The first rows, as the service exports them to Parquet.
-    export: bytes | None = None
+    # The first rows, as the service exports them to Parquet: one file, or a list of several.
+    export: bytes | list | None = None
     exported: int = 0
 
     def keys(self):
         return {"lastStep": self.rows[-1]["_step"]} if self.rows else None
+
+    def files(self):
+        return [self.export] if isinstance(self.export, bytes) else self.export or []
 
     def node(self, query):
         node = {
@@ -65,7 +70,9 @@ class Service:
         self.fault = lambda operation, variables: None
         # Like the real service, it samples a page that would hold more rows than this.
         self.most_rows = 10_000
-        self.asked = []
+        # The address of another stand-in, if that one is to serve the exports.
+        self.storage = None
+        self.asked, self.calls = [], []
 
     def add(self, run):
         self.runs[run.id] = run
@@ -73,17 +80,21 @@ class Service:
 
     def __call__(self, call):
         time.sleep(self.delay)
+        self.calls.append(call)
+        if call.path == "/oidc/token":
+            return {"access_token": ACCESS_TOKEN, "expires_in": 3600}
         if call.path.startswith("/files/"):
             return self.runs[call.path.split("/")[2]].metadata
         if call.path.startswith("/exports/"):
-            return _part_of(self.runs[call.path.split("/")[2]].export, call.headers.get("range"))
+            run, number = call.path.split("/")[2:]
+            return _part_of(self.runs[run].files()[int(number)], call.headers.get("range"))
         query, variables = call.fields.get("query", ""), call.fields.get("variables") or {}
         operation = next(iter(re.findall(r"query\s+(\w+)", query)), "Viewer")
         self.asked.append(operation)
         if reply := self.fault(operation, variables):
             return reply
         login = base64.b64encode(f"api:{KEY}".encode()).decode()
-        if call.headers.get("authorization") != f"Basic {login}":
+        if call.headers.get("authorization") not in (f"Basic {login}", f"Bearer {ACCESS_TOKEN}"):
             return Reply({"errors": [{"message": "user is not logged in"}]}, 401)
         if operation in ("Viewer", "GetViewer", "GetDefaultEntity"):
             return {"data": {"viewer": {"id": "1", "entity": ENTITY, "username": "user"}}}
@@ -98,11 +109,13 @@ class Service:
         return {"data": {"project": {"run": found}}}
 
     def _listing(self, query, variables):
-        choices = json.loads(variables.get("filters") or "{}").get("$or")
+        filters = json.loads(variables.get("filters") or "{}")
+        choices, ids = filters.get("$or"), filters.get("name", {}).get("$in")
         runs = [
             run
             for run in self.runs.values()
             if not choices or {"name": run.id} in choices or {"display_name": run.name} in choices
+            if not ids or run.id in ids
         ]
         start = int(variables.get("cursor") or 0)
         end = min(start + variables["perPage"], len(runs))
@@ -114,7 +127,8 @@ class Service:
         if operation == "RunHistoryKeys":
             return {"historyKeys": run.keys()}
         if operation == "RunParquetHistory":
-            urls = [f"http://{host}/exports/{run.id}"] if run.export else []
+            folder = f"{self.storage or f'http://{host}'}/exports/{run.id}"
+            urls = [f"{folder}/{number}" for number in range(len(run.files()))]
             live = [{"_step": row["_step"]} for row in run.rows[run.exported :] if run.export]
             return {"parquetHistory": {"parquetUrls": urls, "liveData": live}}
         if operation == "HistoryPage":
@@ -129,6 +143,15 @@ class Service:
             page = {"hasNextPage": False, "endCursor": "1"}
             return {"fileCount": len(edges), "files": {"edges": edges, "pageInfo": page}}
         return run.node(query)
+
+
+def parquet(rows):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(rows), file)
+    return file.getvalue()
 
 
 def _part_of(data, wanted):

@@ -1,36 +1,24 @@
 """Where an MLflow server is and how to sign in to it, from MLflow's own settings."""
 
-import base64
 import configparser
 import logging
 import os
 import ssl
 import threading
-from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import httpx
+
 from samestep import extras
 from samestep.errors import SamestepError, UnavailableError
 from samestep.masking import mask_text
+from samestep.sources.server import Access, basic_login
 
 SIGN_IN_SECONDS = 20.0
 _ADVICE = "Set MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
-
-
-@dataclass(frozen=True)
-class Access:
-    """`url` holds no login. `headers` is asked for each request, as tokens expire."""
-
-    url: str
-    headers: Callable[[], Mapping[str, str]]
-    tls: ssl.SSLContext | bool
-    # What to do when the server refuses the credentials.
-    advice: str
-    secrets: tuple[str, ...] = ()
 
 
 def access_to(uri: str) -> Access:
@@ -81,8 +69,7 @@ def _login() -> tuple[str, str]:
 
 def _authorization(user: str | None, password: str | None, token: str | None) -> dict[str, str]:
     if user and password:
-        login = base64.b64encode(f"{user}:{password}".encode()).decode()
-        return {"Authorization": f"Basic {login}"}
+        return basic_login(user, password)
     if token and not (token.isascii() and token.isprintable()):
         raise SamestepError(
             "The token for the MLflow server holds a line break or a letter that no token has. "
@@ -92,8 +79,6 @@ def _authorization(user: str | None, password: str | None, token: str | None) ->
 
 
 def _tls() -> ssl.SSLContext:
-    import httpx
-
     insecure = os.environ.get("MLFLOW_TRACKING_INSECURE_TLS", "").lower() in ("true", "1")
     authority = os.environ.get("MLFLOW_TRACKING_SERVER_CERT_PATH") or os.environ.get(
         "REQUESTS_CA_BUNDLE"

@@ -5,9 +5,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +13,10 @@ from samestep.errors import SamestepError, UnavailableError
 from samestep.progress import progress
 from samestep.sources.base import Points, RawLog, Request, RunRef
 from samestep.sources.mlflow import records
+from samestep.sources.mlflow.access import access_to
 from samestep.sources.mlflow.records import RunInfo
+from samestep.sources.mlflow.rest import Rest
 from samestep.threads import in_threads
-
-if TYPE_CHECKING:
-    from samestep.sources.mlflow.rest import Server
 
 POINTS_A_PAGE = 25_000
 RUNS_A_PAGE = 1000
@@ -46,7 +43,7 @@ def list_runs(uri: str, name: str | None = None) -> list[RunRef]:
     if name and name.isprintable() and not re.search(r"['\"\\]", name):
         search["filter"] = f"tags.`mlflow.runName` = '{name}'"
     refs: dict[str, RunRef] = {}
-    with _well_formed(server):
+    with server.well_formed():
         pages = server.pages("POST", "experiments/search", {"max_results": 1000}, "experiments")
         experiments = [experiment["experiment_id"] for page in pages for experiment in page]
         for start in range(0, len(experiments), _EXPERIMENTS_A_SEARCH):
@@ -60,37 +57,23 @@ def list_runs(uri: str, name: str | None = None) -> list[RunRef]:
 
 def open_run(uri: str, run_id: str) -> RunRef:
     server = _server(uri)
-    with _well_formed(server):
+    with server.well_formed():
         return _ref(server, _record(server, run_id))
 
 
-def _server(uri: str) -> "Server":
+def _server(uri: str) -> Rest:
     settings = [item for item in os.environ.items() if item[0].startswith(_SETTINGS)]
     with _CONNECTING:
         return _connect(uri.strip(), frozenset(settings))
 
 
 @functools.lru_cache(maxsize=8)
-def _connect(uri: str, settings: object) -> "Server":
+def _connect(uri: str, settings: object) -> Rest:
     """One connection pool and one rate limit for a server, for as long as its settings last."""
-    from samestep.sources.mlflow.access import access_to
-    from samestep.sources.mlflow.rest import Server
-
-    return Server(access_to(uri))
+    return Rest(access_to(uri))
 
 
-@contextmanager
-def _well_formed(server: "Server") -> Iterator[None]:
-    try:
-        yield
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise UnavailableError(
-            f"{server.name} sent a reply that is not MLflow's ({type(error).__name__}). "
-            "Check MLFLOW_TRACKING_URI."
-        ) from error
-
-
-def _record(server: "Server", run_id: str) -> dict[str, Any]:
+def _record(server: Rest, run_id: str) -> dict[str, Any]:
     record: dict[str, Any] = server.call("GET", "runs/get", {"run_id": run_id})["run"]
     return record
 
@@ -112,20 +95,20 @@ def _info(record: dict[str, Any]) -> RunInfo:
     )
 
 
-def _ref(server: "Server", record: dict[str, Any]) -> RunRef:
+def _ref(server: Rest, record: dict[str, Any]) -> RunRef:
     info, listed = _info(record), time.monotonic()
     unused = iter([record])
 
     def read(request: Request) -> RawLog:
         # What the listing brought saves the first read a request.
         known = next(unused, None) if time.monotonic() - listed < _FRESH_SECONDS else None
-        with _well_formed(server):
+        with server.well_formed():
             return _read(server, known or _record(server, info.id), request)
 
     return info.ref(f"mlflow:{info.id}", read)
 
 
-def _read(server: "Server", record: dict[str, Any], request: Request) -> RawLog:
+def _read(server: Rest, record: dict[str, Any], request: Request) -> RawLog:
     info = _info(record)
     latest = {point["key"]: point for point in record.get("data", {}).get("metrics", ())}
     keys = records.wanted_keys(sorted(latest), request)
@@ -138,7 +121,7 @@ def _read(server: "Server", record: dict[str, Any], request: Request) -> RawLog:
     return records.to_log(info, _pairs(record, "params"), latest, points)
 
 
-def _history(server: "Server", info: RunInfo, latest: dict[str, Any]) -> Points:
+def _history(server: Rest, info: RunInfo, latest: dict[str, Any]) -> Points:
     # Without max_results, servers from 3.4 to 3.13 send nothing. The bulk endpoints sample.
     fields = {"run_id": info.id, "metric_key": latest["key"], "max_results": POINTS_A_PAGE}
     pages = [

@@ -1,0 +1,102 @@
+"""How requests reach a W&B server: its address, their headers, a proxy and certificates."""
+
+import json
+import os
+import re
+import ssl
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+import httpx
+
+from samestep import __version__, extras
+from samestep.errors import SamestepError
+from samestep.masking import mask_text
+from samestep.sources.server import Access, basic_login
+from samestep.sources.wandb_cloud.credentials import HOSTED_URL, Login, users_setting
+
+_ADVICE = "Check WANDB_API_KEY, or run `wandb login --relogin`."
+_SIGN_IN_SECONDS = 20
+
+
+def access_to(login: Login) -> Access:
+    url = _api_url(login.url)
+    extra = {"User-Agent": f"samestep/{__version__}"} | _table("x_extra_http_headers")
+    signed = basic_login("api", login.key).copy if login.key else _federated(url)
+    scheme = urlsplit(url).scheme
+    proxy = _table("x_proxies").get(scheme) or users_setting(f"{scheme}_proxy")
+    return Access(
+        url=url,
+        headers=lambda: extra | signed(),
+        tls=_tls(),
+        advice=_ADVICE,
+        secrets=(login.key or "",),
+        proxy=proxy,
+    )
+
+
+def _api_url(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise SamestepError(
+            f"{mask_text(url)} is not the address of a W&B server. Set WANDB_BASE_URL to an "
+            "http(s):// address, or unset it for the hosted service."
+        )
+    host = parts.netloc.rpartition("@")[2]
+    # The hosted service's web pages are not its API, and it is never spoken to in the clear.
+    if re.fullmatch(r"(?:app\.|www\.)?wandb\.ai|(?:api\.)?forge\.coreweave\.com", host):
+        return HOSTED_URL
+    scheme = "https" if host == "api.wandb.ai" else parts.scheme
+    return f"{scheme}://{host}{parts.path.rstrip('/')}"
+
+
+def _table(setting: str) -> dict[str, str]:
+    try:
+        table = json.loads(users_setting(setting) or "{}")
+        if all(f"{name}{value}".isascii() and value.isprintable() for name, value in table.items()):
+            return dict(table)
+    except (AttributeError, ValueError):
+        pass
+    raise SamestepError(
+        f'WANDB__{setting[2:].upper()} should be JSON such as {{"name": "value"}}, in ASCII.'
+    )
+
+
+def _tls() -> ssl.SSLContext | bool:
+    if (users_setting("insecure_disable_ssl") or "").lower() in ("true", "1", "yes", "on"):
+        return False
+    try:
+        context = httpx.create_ssl_context()
+    except OSError as error:
+        raise SamestepError(
+            f"The trusted certificates cannot be loaded ({error}). Check SSL_CERT_FILE."
+        ) from error
+    # W&B's client trusts what the system does, such as a company's own authority.
+    context.load_default_certs()
+    return context
+
+
+def _federated(url: str) -> Callable[[], dict[str, str]]:
+    """The client exchanges an identity token for access tokens, and keeps and renews those."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    wandb = extras.require("wandb", "wandb", "Signing in to W&B with an identity token")
+    client = None
+
+    def signed() -> dict[str, str]:
+        nonlocal client
+        try:
+            client = client or wandb.Api({"base_url": url}, timeout=_SIGN_IN_SECONDS)
+            return {"Authorization": f"Bearer {client._service_api.access_token()}"}
+        except Exception as error:
+            raise SamestepError(
+                f"W&B's client could not sign in to {mask_text(url)} with the identity token "
+                f"({mask_text(' '.join(str(error).split()))[:200]}). Check "
+                "WANDB_IDENTITY_TOKEN_FILE, and that wandb is 0.32 or newer.",
+                "refused",
+            ) from error
+
+    return signed

@@ -1,107 +1,153 @@
-"""W&B's own client beside samestep, both reading the same stand-in for the service."""
+"""W&B run files as the real client wrote them, here and in public runs."""
 
+import json
 import math
-from pathlib import Path
+import shutil
 
-import graphql
 import numpy as np
 import pytest
 
-from samestep.sources import wandb_cloud
-from samestep.sources.base import Request
-from samestep.sources.rows import RowCollector
-from support.loopback import serving
-from support.wandb_service import ACCESS_TOKEN, ENTITY, KEY, PROJECT, HostedRun, Service, parquet
+from samestep.project import Project
+from samestep.sources import wandb_files
+from samestep.sources.walk import runs_under
+from support.needs import sample
+from support.raw_logs import codes, found, read, values
+from support.stores import fingerprint
 
 
 @pytest.fixture(scope="module")
-def wandb(tmp_path_factory):
-    """The client starts a process, which the tests share."""
+def store(tmp_path_factory):
+    """A `wandb/` folder that the real client wrote offline."""
+    import wandb
+
+    root = tmp_path_factory.mktemp("client")
+
+    def start(settings=None, **options):
+        settings = {"x_disable_stats": True, "x_disable_meta": True, "disable_git": True} | (
+            settings or {}
+        )
+        return wandb.init(dir=root, mode="offline", settings=settings, **options)
+
+    def log_all(run, losses):
+        with run:
+            for loss in losses:
+                run.log({"loss": loss})
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("wandb-home")))
-        module = pytest.importorskip("wandb")
-        yield module
-        module.teardown()
+        for name in ("CACHE", "CONFIG", "DATA"):
+            patch.setenv(f"WANDB_{name}_DIR", str(root / ".home"))
+        typed = {"x_history_value_encoding_typed": True, "x_history_value_encoding_json": False}
+        for name, settings in (("json", {}), ("typed", typed)):
+            with start(
+                settings, id=name, name="first", group="g", config={"net": {"depth": 2}}
+            ) as run:
+                run.define_metric("val/*", step_metric="epoch")
+                run.define_metric("val/top", step_metric="tokens")
+                run.define_metric("val/top", summary="max")
+                for step in range(600):
+                    run.log({"loss": step / 7, "tokens": -step})
+                run.log(
+                    {"epoch": 1, "flag": True, "note": "x", "list": [1], "deep": {"a": {"b": 2}}}
+                )
+                run.log({"val/acc": math.nan, "val/top": -math.inf, "h": wandb.Histogram([1, 2])})
+                run.log({"image": wandb.Image(np.zeros((4, 4), np.uint8))})
+                run.config.update({"lr": 0.1})
+                run.name = f"renamed-{name}"
+        log_all(start(id="parent"), range(11))
+        log_all(start(id="fork", fork_from="parent?_step=5"), [60, 70])
+        log_all(start(id="rewound"), range(5))
+        log_all(start(resume_from="rewound?_step=2"), [30])
+        log_all(start(id="resumed", name="long"), [1, 2])
+        log_all(start(id="resumed", resume="allow"), [3])
+        start(id="failed").finish(exit_code=1)
+        wandb.teardown()
+    return root / "wandb"
 
 
-@pytest.fixture
-def service(monkeypatch, tmp_path):
-    rows = [
-        {
-            "_step": step,
-            "loss": math.nan if step == 7 else 1 / (step + 1),
-            "val": None if step % 500 else {"top.1": step, "deep": {"er": 0.5}},
-            "count": step,
-            "word": "Infinity" if step == 9 else "text",
-            "flag": True,
-            "weights": {"_type": "histogram", "size": 2, "values": [1, 2]},
-        }
-        for step in range(2600)
+def folder_of(store, run_id):
+    return min(store.glob(f"offline-*/run-{run_id}.wandb")).parent
+
+
+def test_a_store_lists_each_run_once_and_is_unchanged_by_reading(store):
+    before = fingerprint(store)
+    refs = runs_under(store.parent, Project(store.parent))
+    assert sorted((ref.id, ref.name, ref.status, ref.group) for ref in refs) == [
+        ("failed", "failed", "failed", None),
+        ("fork", "fork", "finished", None),
+        ("json", "renamed-json", "finished", "g"),
+        ("parent", "parent", "finished", None),
+        ("resumed", "long", "finished", None),
+        ("rewound", "rewound", "finished", None),
+        ("typed", "renamed-typed", "finished", "g"),
     ]
-    run = HostedRun("run", rows, config={"opt": {"lr": 0.1}}, metadata={"gpu_count": 2})
-    run.export, run.exported = [parquet(rows[:700]), parquet(rows[700:1500])], 1500
-    stand_in = Service([run])
-    with serving(stand_in) as url:
-        monkeypatch.setenv("WANDB_BASE_URL", url)
-        monkeypatch.setenv("WANDB_DIR", str(tmp_path))
-        yield stand_in
+    assert [read(wandb_files, ref.address).status for ref in refs] == [ref.status for ref in refs]
+    assert [ref.id for ref in found(wandb_files, store / "latest-run")] == ["failed"]
+    assert fingerprint(store) == before
 
 
-def asked_for(calls):
-    """Each field, argument and variable's type in the queries, by operation and path."""
-    found = set()
-
-    def walk(node, path, fragments, types):
-        for field in node.selection_set.selections if node.selection_set else ():
-            if field.kind == "fragment_spread":
-                walk(fragments[field.name.value], path, fragments, types)
-            elif field.kind == "field":
-                below = (*path, field.name.value)
-                found.add(below)
-                for given in field.arguments or ():
-                    kind = types.get(graphql.print_ast(given.value))
-                    found.add((*below, given.name.value, kind))
-                walk(field, below, fragments, types)
-
-    for query in filter(None, (call.fields.get("query") for call in calls)):
-        operation, *fragments = graphql.parse(query).definitions
-        types = {
-            graphql.print_ast(given.variable): graphql.print_ast(given.type)
-            for given in operation.variable_definitions or ()
-        }
-        walk(operation, (operation.name.value,), {f.name.value: f for f in fragments}, types)
-    return found
+@pytest.mark.parametrize("encoding", ["json", "typed"])
+def test_every_number_the_client_logged_is_read_and_nothing_else(store, encoding):
+    log = read(wandb_files, folder_of(store, encoding))
+    got = values(log)
+    assert len(got.pop("_runtime")) == 603
+    assert math.isnan(*got.pop("val/acc"))
+    assert got == {
+        "loss": [step / 7 for step in range(600)],
+        "tokens": [-step for step in range(600)] + [-599],
+        "epoch": [1, 1],
+        "deep.a.b": [2],
+        "val/top": [-math.inf],
+    }
+    loss = log.points["loss"]
+    assert loss.step.tolist() == list(range(600))
+    assert log.started <= loss.wall[0] <= loss.wall[-1] <= log.updated
+    assert log.points["val/acc"].order[0] == log.points["epoch"].order[1]
+    assert log.config == {"net": {"depth": 2}, "lr": 0.1}
+    assert log.axis_of == {"val/acc": "epoch", "val/top": "tokens"}
+    assert log.step_may_count_calls and not log.warnings
 
 
-def test_samestep_asks_only_what_the_client_asks_and_reads_the_same(wandb, service, monkeypatch):
-    monkeypatch.setenv("WANDB_API_KEY", KEY)
-    (ref,) = wandb_cloud.list_runs(None, PROJECT)
-    ref.read(Request())
-    log = ref.read(Request())
-    ours = asked_for(service.calls)
-    service.calls.clear()
-
-    client = wandb.Api()
-    (run,) = client.runs(f"{client.default_entity}/{PROJECT}", lazy=False)
-    run = client.run(f"{ENTITY}/{PROJECT}/{run.id}")
-    run.load_full_data(force=True)
-    rows = RowCollector()
-    for row in run.scan_history(use_cache=False):
-        rows.add(row, row.pop("_step"))
-    assert (log.config, log.gpus) == (run.config, run.metadata["gpu_count"])
-    assert len({path[0] for path in ours}) == 6
-    assert ours - asked_for(service.calls) == set()
-
-    theirs = rows.points()
-    assert set(log.points) == set(theirs) == {"loss", "val.top.1", "val.deep.er", "count", "word"}
-    for key, points in log.points.items():
-        np.testing.assert_array_equal(points.value, theirs[key].value)
-        np.testing.assert_array_equal(points.step, theirs[key].step)
+def test_a_wanted_metric_brings_its_axis(store):
+    log = read(wandb_files, folder_of(store, "json"), wanted=lambda key: key == "val/acc")
+    assert {"val/acc", "epoch"} <= set(log.points) and "loss" not in log.points
 
 
-def test_the_client_signs_in_with_an_identity_token(wandb, service, monkeypatch):
-    Path("token").write_text("made.up.token")
-    monkeypatch.setenv("WANDB_IDENTITY_TOKEN_FILE", "token")
-    log = wandb_cloud.open_run(ENTITY, PROJECT, "run").read(Request())
-    assert len(log.points["loss"].value) == 2600
-    assert service.calls[-1].headers["authorization"] == f"Bearer {ACCESS_TOKEN}"
+def test_a_resumed_run_is_whole_from_either_folder_but_a_file_is_itself(store):
+    files = sorted(store.glob("offline-*/run-resumed.wandb"), key=lambda file: file.parent.name)
+    for file in files:
+        log = read(wandb_files, file.parent)
+        assert values(log)["loss"] == [1, 2, 3]
+        assert np.searchsorted(log.points["loss"].order, log.sessions).tolist() == [2]
+    assert values(read(wandb_files, files[1]))["loss"] == [3]
+
+
+def test_a_fork_inherits_its_parents_rows_or_says_that_they_are_missing(store, tmp_path):
+    log = read(wandb_files, folder_of(store, "fork"))
+    assert (values(log)["loss"], codes(log)) == ([0, 1, 2, 3, 4, 5, 60, 70], [])
+    assert log.points["loss"].step.tolist() == list(range(8))
+    alone = shutil.copytree(folder_of(store, "fork"), tmp_path / "copy", symlinks=True)
+    (ref,) = runs_under(alone, Project(tmp_path))
+    log = read(wandb_files, ref.address)
+    assert (values(log)["loss"], codes(log)) == ([60, 70], ["incomplete"])
+
+
+def test_a_rewind_abandons_the_later_rows(store):
+    log = read(wandb_files, folder_of(store, "rewound"))
+    assert (values(log)["loss"], codes(log)) == ([0, 1, 2, 30], ["restart"])
+
+
+def test_public_runs_read_as_expected():
+    expected = json.loads(sample("public/expected.json").read_text())
+    endings = {}
+    for case in (case for case in expected if case.get("format") == "wandb-run"):
+        (ref,) = found(wandb_files, sample("public") / case["path"])
+        points = read(wandb_files, ref.address).points[case["metric"]]
+        assert len(points.value) == case["points"]
+        assert points.value[points.step == case["probe"][0]].tolist() == [case["probe"][1]]
+        endings[ref.id] = ref.status, any("CUDA out of memory" in line for line in ref.console())
+    assert endings == {
+        "x199n1yz": ("finished", False),
+        "clnzftry": ("killed", False),
+        "ts6cnbxo": ("failed", True),
+        "4hjc4zce": ("failed", True),
+    }

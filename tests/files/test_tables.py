@@ -122,6 +122,8 @@ def test_a_quote_that_swallows_rows_is_an_error(read, content):
         (["0.4123", "0.5871"], "0.6", False, True),
         (["0.410", "0.580"], "0.60", False, True),
         (["0.41", "0.58"], "0.", False, True),
+        (["171", "142", "164"], "15", False, True),
+        (["2.5e-10", "2.4e-10"], "2.3e-1", False, True),
         (["0.41", "0.58"], "", False, True),
         (["0.41", ""], "", True, False),
         (["1.5e-05", "1.4e-05"], "1.312345", False, True),

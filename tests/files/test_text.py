@@ -88,3 +88,22 @@ def test_a_line_past_the_limit_is_refused(monkeypatch):
     assert len(list(text.read_lines(saved(b"x" * 2 * limits.MIB + b"\n")))) == 1
     with pytest.raises(limits.LimitError, match="line or cell"):
         list(text.read_lines(saved(b"x" * (2 * limits.MIB + 1) + b"\n")))
+
+
+@pytest.mark.parametrize(
+    ("content", "encodings"),
+    [
+        ("step,训练损失,准确率\n1,2,3\n", ["gbk", "utf-8"]),
+        ("第1轮 损失: 1.5\n" * 9, ["gbk", "utf-8"]),
+        ("Эпоха;Потери;Точность, %\n1;0,5;81\n", ["cp1251", "utf-8"]),
+        ("step,лосс\n", ["cp1251", "utf-8"]),
+        ("époque;précision créée;größe;ação\n", ["cp1252", "utf-8"]),
+    ],
+)
+def test_chinese_and_russian_code_pages(content, encodings):
+    for encoding in encodings:
+        assert text.read_text(saved(content.encode(encoding), encoding)) == content
+
+
+def test_a_stray_byte_does_not_cost_a_file_its_utf_8():
+    assert text.read_text(saved("損失 ███\n".encode() + b"caf\xe9\n")) == "損失 ███\ncafé\n"

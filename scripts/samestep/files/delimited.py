@@ -181,8 +181,8 @@ def _is_note(cells: list[str]) -> bool:
 def judge_last_cell(cell: str, above: Sequence[str], path: Path) -> tuple[bool, list[Notice]]:
     """Whether a file's last cell, which no line break follows, was cut short.
 
-    Editors save whole files that way too, so it is judged by the cells above it. One that is kept
-    although it could be the start of a longer number comes with a warning.
+    Editors save whole files that way too, so it is judged by the cells above it. One that is
+    shorter than those is kept only if it can lack no more than decimals, and with a warning.
     """
     numbers = [text for text in above if is_number(text)]
     if not cell:
@@ -194,8 +194,8 @@ def judge_last_cell(cell: str, above: Sequence[str], path: Path) -> tuple[bool, 
     if len(cell) >= len(numbers[-1]) or _EXPONENT.search(cell):
         return False, []
     doubt = (
-        f"{path} ends in {cell} with no line break. That was read as a whole number, but it may "
-        "lack digits if the file is still being written."
+        f"{path} ends in {cell} with no line break. That was read as it stands, but it may lack "
+        "its last decimals if the file is still being written."
     )
     return False, [Notice("torn-record", doubt)]
 
@@ -203,14 +203,16 @@ def judge_last_cell(cell: str, above: Sequence[str], path: Path) -> tuple[bool, 
 def _looks_cut(cell: str, above: list[str]) -> bool:
     exponent, exponent_above = _EXPONENT.search(cell), _EXPONENT.search(above[-1])
     if exponent:
-        return exponent[0].endswith(("-0", "+0"))
+        # `e-1` may be the start of `e-10`.
+        is_shorter = exponent_above is not None and len(exponent[0]) < len(exponent_above[0])
+        return is_shorter or exponent[0].endswith(("-0", "+0"))
     if exponent_above and cell[0] != "0":
         return True
     if cell.endswith((".", ",")):
         return True
-    if all(text.isdecimal() and len(text) < 20 for text in [*above, cell]):
-        counts_up = above == sorted(above, key=int)
-        return counts_up and len(cell) < len(above[-1])
+    # Short of a digit before its decimal mark, a number is a tenth of what it was.
+    if cell.lstrip("-").isdecimal() and len(cell) < len(re.split("[.,]", above[-1])[0]):
+        return True
     usual = sorted(map(len, above))[len(above) // 4]
     # Writers that drop trailing zeros make one number in ten a digit shorter.
     keeps_zeros = any(text.endswith("0") and not text.endswith(".0") for text in above)

@@ -15,7 +15,8 @@ from samestep.model import Bools, Floats
 Mark = Literal[".", ","]
 MARKS: tuple[Mark, ...] = (".", ",")
 
-_BLANK = frozenset({"", "-", "--", "---", "na", "n/a", "#n/a", "<na>", "null", "none"})
+# "No log" is in the table that Transformers shows in a notebook.
+_BLANK = frozenset({"", "-", "--", "---", "na", "n/a", "#n/a", "<na>", "null", "none", "no log"})
 _SIGNS = str.maketrans("−–—‐’", "----'")
 _WRAPPED = re.compile(
     r"(?:tensor|[Aa]rray|tf\.Tensor|(?:np|numpy)\.\w+)\(\[?([^,()\[\]]+)\]?(?:, ?[a-z_]+=.*)?\)"
@@ -42,8 +43,6 @@ class Numbers:
     present: Bools
     # The positions of cells that hold text.
     unread: Sequence[int] = ()
-    # The cells had percent signs. `81.2%` is 81.2.
-    percent: bool = False
 
 
 def parse_number(text: str, mark: Mark = ".") -> float | None:
@@ -104,12 +103,12 @@ def parse_numbers(
     mark = _column_mark(cells, where, usual_mark)
     read = {cell: parse_number(cell, mark) for cell in set(cells)}
     text = {cell for cell, number in read.items() if number is None and not is_blank(cell)}
+    _refuse_mixed_scales(read, where)
     numbers = [read[cell] for cell in cells]
     return Numbers(
         values=np.array([math.nan if number is None else number for number in numbers]),
         present=np.array([number is not None for number in numbers], dtype=np.bool_),
         unread=[row for row, cell in enumerate(cells) if cell in text],
-        percent=_is_percent(read, where),
     )
 
 
@@ -161,7 +160,8 @@ def _column_mark(cells: Sequence[str], where: str, usual_mark: Callable[[], Mark
     return mark or "."
 
 
-def _is_percent(read: dict[str, float | None], where: str) -> bool:
+def _refuse_mixed_scales(read: dict[str, float | None], where: str) -> None:
+    """`81.2%` is 81.2, so it cannot share a column with 0.812."""
     finite = {cell: n for cell, n in read.items() if n is not None and math.isfinite(n)}
     signed = [cell for cell in finite if "%" in cell]
     fractions = [cell for cell, n in finite.items() if "%" not in cell and 0 < abs(n) <= 1]
@@ -171,4 +171,3 @@ def _is_percent(read: dict[str, float | None], where: str) -> bool:
             f"({min(fractions)}). Write them all one way.",
             "ambiguous-number",
         )
-    return bool(signed)

@@ -7,6 +7,7 @@ import codecs
 import functools
 import io
 import itertools
+import re
 import stat
 import zlib
 from collections.abc import Iterator
@@ -27,6 +28,10 @@ _MARKS = (
 )
 # Bells, backspaces and escapes occur in console logs, and NULs where a crash left a hole.
 _NEVER_IN_TEXT = bytes([*range(1, 7), *range(14, 26), *range(28, 32)])
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
+# GBK's punctuation and its 3,755 common characters, which lower-case Cyrillic never looks like.
+_CHINESE = re.compile(rb"(?:[\xa1-\xa3\xb0-\xd7][\xa1-\xfe])+")
+_CYRILLIC = re.compile(rb"[\xc0-\xff\xa8\xb8]{3,}")
 
 
 def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
@@ -134,7 +139,23 @@ def _encoding(start: bytes) -> str | None:
     if max(even, odd) > len(sample) / 4 and min(even, odd) <= len(sample) / 50:
         return "utf-16-le" if odd > even else "utf-16-be"
     unprintable = len(sample) - len(sample.translate(None, _NEVER_IN_TEXT))
-    return None if unprintable > len(sample) / 50 else "utf-8"
+    if unprintable > len(sample) / 50:
+        return None
+    return _code_page(start[:HEAD_BYTES]) or "utf-8"
+
+
+def _code_page(sample: bytes) -> str | None:
+    """GBK and Windows-1251 have whole words beyond ASCII, where Windows-1252 has single letters."""
+    if sample.isascii():
+        return None
+    words = _BEYOND_ASCII.findall(sample)
+    size = sum(map(len, words))
+    # By chance, some GBK is also UTF-8. Most of it is not.
+    if 4 * sample.decode(errors="replace").count("\ufffd") < size or max(map(len, words)) < 3:
+        return None
+    if sum(len(word) for word in words if _CHINESE.fullmatch(word)) > 0.7 * size:
+        return "gb18030"
+    return "cp1251" if sum(map(len, _CYRILLIC.findall(sample))) > size / 2 else None
 
 
 def _chunks(path: Path, size: int) -> Iterator[bytes]:

@@ -44,6 +44,9 @@ class RawLog:
     axis_of: dict[str, str] = field(default_factory=dict)
     # The number that the format gives its first epoch; None has it guessed.
     epoch_base: Literal[0, 1] | None = None
+    # True when `epoch` is N - 1 plus the part that is done of the epoch numbered N, so that it has
+    # a base. Any other fraction of an epoch is already a count of what is done.
+    epochs_in_parts: bool = False
     # The `order` at which each later process began to write: a new file, a repeated header.
     sessions: list[float] = field(default_factory=list)
     config: dict[str, Any] = field(default_factory=dict)
@@ -58,6 +61,11 @@ class RawLog:
     cursor: dict[str, Any] | None = None
     # True when `points` holds only what follows the request's cursor.
     continued: bool = False
+
+    def keep_wanted(self, request: "Request") -> None:
+        """For readers that must parse every key anyway."""
+        axes = (self.axes or {}).values()
+        self.points = {k: v for k, v in self.points.items() if k in axes or request.wants(k)}
 
 
 @dataclass(frozen=True)

@@ -170,7 +170,3 @@ def mlflow_server() -> str | None:
     """Only the environment names a server, so no project file can direct credentials anywhere."""
     uri = os.environ.get("MLFLOW_TRACKING_URI", "").strip()
     return uri if uri and local_mlflow_store() is None else None
-
-
-def detect(project: Project) -> list[Tracker]:
-    return Survey(project).trackers

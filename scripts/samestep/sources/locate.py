@@ -16,6 +16,8 @@ from samestep.project import Project
 from samestep.sources import hosted
 from samestep.sources.base import RawLog, Request, RunRef
 from samestep.sources.detect import Survey, mlflow_server
+from samestep.sources.logs.names import LOG_SUFFIXES
+from samestep.sources.sidecar import is_config
 from samestep.sources.walk import runs_under
 from samestep.wording import listing, moment
 
@@ -42,7 +44,7 @@ def locate(spec: str, project: Project, survey: Survey | None = None) -> list[Ru
     if spec.startswith("mlflow:"):
         return _in_mlflow(spec.removeprefix("mlflow:"), survey)
     if re.match(r"(?:s3|gs)://", spec):
-        return _in_bucket(spec, project)
+        return _in_bucket(spec, project, survey)
     return _by_glob(spec, project, survey) or _in_project(spec, survey)
 
 
@@ -146,44 +148,47 @@ def _in_mlflow(run_id: str, survey: Survey) -> list[RunRef]:
     return (_named(run_id, known) if run_id else known) or _refuse(run_id, known, "in MLflow")
 
 
-def _in_bucket(url: str, project: Project) -> list[RunRef]:
+def _in_bucket(url: str, project: Project, survey: Survey) -> list[RunRef]:
     from samestep.sources.object_store import address_of, mirror
 
-    local = mirror(url)
-    return [
-        replace(ref, address=address_of(ref.address, url)) for ref in runs_under(local, project)
-    ]
+    refs = runs_under(mirror(url), project, survey.unread)
+    return [replace(ref, address=address_of(ref.address, url)) for ref in refs]
 
 
 def _by_glob(spec: str, project: Project, survey: Survey) -> list[RunRef]:
     paths = glob.glob(_at_home(spec), recursive=True) if is_glob(spec) else []  # noqa: PTH207
     found: dict[str, RunRef] = {}
-    for path in sorted(paths, key=_natural):
+    kinds_read, failures = set(), []
+    for path in map(Path, sorted(paths, key=_natural)):
+        kind = "folder" if path.is_dir() else path.suffix
         try:
-            found |= {ref.address: ref for ref in runs_under(Path(path), project, survey.unread)}
+            found |= {ref.address: ref for ref in runs_under(path, project, survey.unread)}
+            kinds_read.add(kind)
         except SamestepError as error:
-            # A glob also catches the notes and checkpoints that lie among the runs.
-            if error.code == "unknown-format":
-                continue
-            if Path(path).suffix in (".csv", ".jsonl", ""):
+            if error.code != "unknown-format" and path.suffix in (".csv", ".jsonl", ""):
                 raise
-            if error.code == "unreadable" or Path(path).is_dir():
-                survey.unread.append(Notice("unreadable", str(error)))
+            failures.append((path, kind, error))
+    # A glob also catches notes and checkpoints. What looks like the runs may be a crashed seed.
+    for path, kind, failure in failures:
+        if failure.code != "unknown-format":
+            if kind in ("folder", *kinds_read) or failure.code == "unreadable":
+                survey.unread.append(Notice("unreadable", str(failure)))
+        elif kind in kinds_read and not _is_beside_a_run(path, found):
+            message = f"{path} fits {spec} but holds no history, and is left out."
+            survey.unread.append(Notice("unreadable", message))
     return list(found.values())
+
+
+def _is_beside_a_run(path: Path, found: dict[str, RunRef]) -> bool:
+    """Whether it is a run's own config or folder of plots, which a wide glob reaches too."""
+    return is_config(path) or any(str(folder) in found for folder in path.parents)
 
 
 def _in_project(name: str, survey: Survey) -> list[RunRef]:
     if found := _named(name, survey.runs):
         return found
     # A path that is not there is no reason to ask a server.
-    on_disk = name.startswith(("/", ".", "~")) or Path(name).suffix in (
-        ".csv",
-        ".json",
-        ".jsonl",
-        ".db",
-        ".log",
-        ".txt",
-    )
+    on_disk = name.startswith(("/", ".", "~")) or name.endswith((*LOG_SUFFIXES, ".db"))
     remote = (
         [] if on_disk else hosted.runs_on_servers(survey, name) or hosted.runs_on_servers(survey)
     )

@@ -14,6 +14,7 @@ import numpy as np
 from samestep import wording
 from samestep.errors import SamestepError
 from samestep.files.documents import JsonLines, read_json, torn_notice
+from samestep.files.layout import column_names
 from samestep.files.numbers import is_blank, is_number, parse_number
 from samestep.files.tables import Table, peek_table, read_table
 from samestep.notices import Notice
@@ -103,8 +104,7 @@ def _read(path: Path, entry: Entry, request: Request) -> RawLog:
     if missing := [name for name in expected if name not in log.points]:
         message = f"{path}: its mapping finds no number for {wording.listing(missing)}."
         log.warnings.append(Notice("unmapped", message))
-    axes = log.axes.values()
-    log.points = {k: v for k, v in log.points.items() if k in axes or request.wants(k)}
+    log.keep_wanted(request)
     log.epoch_base, log.updated = entry.get("epoch_base"), path.stat().st_mtime
     return log
 
@@ -131,7 +131,7 @@ def _read_columns(path: Path, entry: Entry) -> tuple[RawLog, Iterable[str]]:
             )
         numbers = table.numbers(header)
         if numbers.unread:
-            log.warnings += _not_numbers(path, {name: table.strings(header)[numbers.unread[0]]})
+            log.warnings += _not_numbers(path, {name: table.columns[header][numbers.unread[0]]})
         if len(rows := np.flatnonzero(numbers.present)):
             log.points[name] = Points(numbers.values[rows], rows.astype(np.float64))
     return log, wanted
@@ -153,12 +153,9 @@ def _split_rows(path: Path, entry: Entry, headers: set[str]) -> Table:
         raise _MisfitError(f"finds no row with the headers {wording.listing(sorted(headers))}")
     numeric = [row for row in rows[start + bool(headers) :] if any(map(is_number, row))]
     widths = Counter(map(len, numeric)).most_common(1) or [(0, 0)]
-    names = rows[start] if headers else [f"column {at + 1}" for at in range(widths[0][0])]
+    names = rows[start] if headers else [""] * widths[0][0]
     whole = [row for row in numeric if len(row) == len(names)]
-    columns = {
-        name if name not in names[:at] else f"{name} ({at + 1})": [row[at] for row in whole]
-        for at, name in enumerate(names)
-    }
+    columns = {name: [row[at] for row in whole] for at, name in enumerate(column_names(names))}
     table = Table(path, delimiter, columns, warnings=[torn_notice(path)] if lines.torn else [])
     if others := len(numeric) - len(whole):
         message = f"{path}: left out {wording.count(others, 'row')} without {len(names)} cells."

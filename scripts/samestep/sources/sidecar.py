@@ -65,6 +65,10 @@ def config_beside(path: Path) -> tuple[dict[str, Any], list[Notice]]:
     return config, warnings
 
 
+def is_config(path: Path) -> bool:
+    return path.name in (*_NAMES, *_TEXT_NAMES)
+
+
 def _config_files(path: Path) -> list[Path]:
     folder = path.parent if _is_file(path) else path
     if folder != path and (own := list(_named_after(path))):

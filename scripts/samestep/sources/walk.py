@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -27,63 +28,11 @@ _READERS = (
 )
 # What a training leaves besides its history.
 _SIDE_SOURCES = ("console", "scores")
-_FRAMEWORKS = (
-    "detectron2",
-    "hf-trainer",
-    "lightning",
-    "mmcv",
-    "mmengine",
-    "sb3",
-    "ultralytics",
-    "yolov5",
-)
 _NEVER_RUNS = frozenset({"node_modules", "__pycache__", "site-packages", "conda-meta"})
-_NEVER_LOGS = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".png",
-        ".gif",
-        ".bmp",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".svg",
-        ".pdf",
-        ".wav",
-        ".mp3",
-        ".flac",
-        ".mp4",
-        ".avi",
-        ".npy",
-        ".npz",
-        ".pt",
-        ".pth",
-        ".ckpt",
-        ".bin",
-        ".safetensors",
-        ".onnx",
-        ".h5",
-        ".pkl",
-        ".zip",
-        ".tar",
-        ".so",
-        ".py",
-        ".pyc",
-        ".ipynb",
-        ".md",
-        ".rst",
-        ".html",
-        ".js",
-        ".sh",
-        ".toml",
-        ".yaml",
-        ".yml",
-        ".xml",
-        ".tex",
-        ".arrow",
-        ".tfrecord",
-    ]
+_NEVER_LOGS = re.compile(
+    r"\.(?:jpe?g|png|gif|bmp|tiff?|webp|svg|pdf|wav|mp[34]|flac|avi"
+    r"|np[yz]|pth?|ckpt|bin|safetensors|onnx|h5|pkl|arrow|tfrecord|zip|tar|so"
+    r"|pyc?|ipynb|md|rst|html|js|sh|toml|ya?ml|xml|tex)"
 )
 
 
@@ -112,13 +61,14 @@ def runs_at(path: Path, scan: Scan) -> list[RunRef]:
 
 
 def _framework_run(path: Path, scan: Scan) -> list[RunRef]:
-    """A framework's own log beside its event files has more: all digits, epochs and the config."""
+    """A framework's own log beside its event files, which is read in their place."""
     inside = (entry.name for entry in path.iterdir()) if path.is_dir() else ()
     if not any(name.endswith((".csv", ".json")) for name in inside):
         return []
     from samestep.sources import logs
+    from samestep.sources.logs.formats import FULLER_THAN_EVENTS
 
-    return [ref for ref in logs.find(path, scan) if ref.source in _FRAMEWORKS]
+    return [ref for ref in logs.find(path, scan) if ref.source in FULLER_THAN_EVENTS]
 
 
 @dataclass
@@ -254,4 +204,5 @@ def runs_under(path: Path, project: Project, unread: list[Notice] | None = None)
 
 
 def _is_passed_over(name: str) -> bool:
-    return name[0] == "." or name in _NEVER_RUNS or name[name.rfind(".") :].lower() in _NEVER_LOGS
+    suffix = name[name.rfind(".") :].lower()
+    return name[0] == "." or name in _NEVER_RUNS or bool(_NEVER_LOGS.fullmatch(suffix))

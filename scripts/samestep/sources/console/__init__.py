@@ -50,8 +50,7 @@ def find(path: Path, scan: Scan) -> list[RunRef]:
         log = _read(path, request.cursor)
         if log is None:
             raise unknown_format(path)
-        axes = (log.axes or {}).values()
-        log.points = {k: v for k, v in log.points.items() if k in axes or request.wants(k)}
+        log.keep_wanted(request)
         log.updated = path.stat().st_mtime if log.updated is None else log.updated
         if others:
             message = f"{path} is the log of one rank of {len(others) + 1}; the rest were not read."

@@ -1,7 +1,7 @@
 """The key-value reader's result: curves on their axes, with a warning for every judgement."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -181,7 +181,7 @@ def _budget(placed: list[Placed]) -> dict[str, int]:
 
 
 def _count_epochs(log: RawLog, placed: list[Placed]) -> list[tuple[str, str]]:
-    """Whole epochs stay as logged. With fractions they become a count of what is done."""
+    """Say how the log numbers its epochs, where its lines tell."""
     points = log.points.get("epoch")
     if points is None:
         return []
@@ -194,7 +194,7 @@ def _count_epochs(log: RawLog, placed: list[Placed]) -> list[tuple[str, str]]:
     first = min(training, default=np.inf)
     if any(np.any(entry.epoch % 1 > 0) for entry in placed):
         log.epoch_base = 1
-        return []
+        return _doubts_about_fractions(points.value)
     if first == 0 or any(entry.track.shape.from_zero for entry in placed):
         log.epoch_base = 0
     elif first == 1:
@@ -202,12 +202,28 @@ def _count_epochs(log: RawLog, placed: list[Placed]) -> list[tuple[str, str]]:
     # `Epoch 0/24` to `Epoch 24/24` is 25 epochs.
     if log.epoch_base == 0 and np.ceil(points.value.max()) == log.config.get("epochs"):
         log.config["epochs"] += 1
-    if not any(np.isfinite(entry.part).any() for entry in placed):
+    log.epochs_in_parts = any(np.isfinite(entry.part).any() for entry in placed)
+    return []
+
+
+def _doubts_about_fractions(epochs: Floats) -> list[tuple[str, str]]:
+    """`Epoch 1.100` may be batch 100 of epoch 1. A true fraction crosses whole numbers evenly."""
+    parted = epochs[epochs % 1 > 0]
+    moves, turns = np.diff(parted), np.diff(np.floor(parted))
+    within, across = moves[turns == 0], moves[turns == 1]
+    leaps = len(within) > 1 and len(across) and across.min() > 2.5 * np.abs(within).max() > 0
+    # Batch 100 follows batch 50, in every epoch.
+    if leaps or (within < 0).sum() > max(1, len(across) / 2):
+        raise UnreadableError(
+            "Its epochs have fractions that do not rise evenly, as if they were EPOCH.BATCH."
+        )
+    if epochs[0] < 1 or not len(parted):
         return []
-    known, from_zero, log.epoch_base = log.epoch_base is not None, log.epoch_base == 0, 1
-    log.points["epoch"] = replace(points, value=points.value + from_zero)
-    text = f"It starts at epoch {first:.0f}, and its epochs are taken to be counted from 1."
-    return [] if known else [("inferred-position", text)]
+    text = (
+        f"Its epochs start at {wording.number(epochs[0])} and are read as epochs completed. If "
+        "they are EPOCH.BATCH, describe the lines in samestep.yaml."
+    )
+    return [("inferred-position", text)]
 
 
 def _rank_notes(tracks: list[Track], curves: dict[str, Curve]) -> list[tuple[str, str]]:

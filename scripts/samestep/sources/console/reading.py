@@ -81,6 +81,7 @@ def _reached_budget(log: RawLog) -> bool:
             values = log.points[axis].value
             # With a step beside it, an epoch's number is shown from the epoch's start.
             if axis == "step" or "step" not in log.points:
-                from_zero = axis == "epoch" and log.epoch_base != 1 and np.min(values) <= 0
+                base = int(np.min(values) > 0) if log.epoch_base is None else log.epoch_base
+                from_zero = axis == "epoch" and base == 0
                 return bool(values[-1] + from_zero >= log.config[setting])
     return False

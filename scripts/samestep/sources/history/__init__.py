@@ -37,8 +37,8 @@ _MEASURES: tuple[Axis, ...] = ("tokens", "samples", "time")
 
 def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
     """The run that `raw` describes."""
-    hints = hints or Hints()
     remarks = Remarks(ref.name, list(raw.warnings), list(raw.guesses))
+    raw, hints = epochs.with_parts_counted(raw, hints or Hints(), remarks)
     config = {key: mask_value(key, value) for key, value in configs.flatten(raw.config).items()}
     keys = placing.axis_keys(raw, hints, remarks)
     stand_in = measures.stand_in(raw, keys)

@@ -1,13 +1,14 @@
 """From epochs as they were logged to epochs completed."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from samestep.model import Floats
-from samestep.sources.history.tracks import HELD_OUT, Remarks, Track, falls, usual_gap
+from samestep.sources.base import RawLog
+from samestep.sources.history.tracks import HELD_OUT, Hints, Remarks, Track, falls, usual_gap
 from samestep.wording import listing, number
 
 
@@ -45,6 +46,22 @@ def _last_epoch_in_part(epochs: Floats) -> Floats:
     if len(rows) < 3 or rows[-1] >= rows[:-1].min():
         return epochs
     return np.where(epochs == epochs[-1], epochs - 1 + rows[-1] / rows[-2], epochs)
+
+
+def with_parts_counted(raw: RawLog, hints: Hints, remarks: Remarks) -> tuple[RawLog, Hints]:
+    """A place in a numbered epoch, such as half way through epoch 0, as epochs completed."""
+    if not raw.epochs_in_parts:
+        return raw, hints
+    epoch = raw.points["epoch"]
+    base = raw.epoch_base if hints.epoch_base is None else hints.epoch_base
+    if base is None:
+        remarks.warn(
+            "inferred-position",
+            f"it starts at epoch {np.ceil(epoch.value[0]):.0f}, and its epochs are taken to be "
+            "counted from 1. If they are not, set `epoch_base: 0` for it in samestep.yaml.",
+        )
+    points = raw.points | {"epoch": replace(epoch, value=epoch.value + (base == 0))}
+    return replace(raw, points=points, epoch_base=1), replace(hints, epoch_base=None)
 
 
 def calendar(

@@ -32,6 +32,7 @@ def join(logs: Sequence[RawLog]) -> RawLog:
         first,
         points={key: _chained(parts) for key, parts in pieces.items()},
         axis_of={key: axis for log in logs for key, axis in log.axis_of.items()},
+        epochs_in_parts=any(log.epochs_in_parts for log in logs),
         sessions=sessions,
         config={key: value for log in logs for key, value in log.config.items()},
         status=logs[-1].status,

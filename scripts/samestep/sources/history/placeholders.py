@@ -1,10 +1,10 @@
-"""Loops that evaluate every few rows, and write NaN, -1 or 0 in the rows between."""
+"""Loops that evaluate every few rows, and write NaN, -1, 0 or the last score in those between."""
 
 import re
 
 import numpy as np
 
-from samestep.model import Bools, Floats
+from samestep.model import Bools
 from samestep.sources.history.tracks import HELD_OUT, Remarks, Track
 from samestep.wording import listing
 
@@ -18,23 +18,34 @@ def without_placeholders(tracks: dict[str, Track], remarks: Remarks) -> dict[str
         key: track.take(rows)
         for key, track in tracks.items()
         if HELD_OUT.search(key) or (_SCORE.search(key) and "train" not in key.lower())
-        if (rows := _evaluations(key, track.value)) is not None
+        if (rows := _evaluations(key, track)) is not None
     }
     if evaluated:
         remarks.warn(
             "placeholders",
-            f"{listing(evaluated, 3)} has NaN, -1 or 0 in every row between regular evaluations. "
-            "Those are taken to mean no value.",
+            f"{listing(evaluated, 3)} has NaN, -1, 0 or its last value in every row between "
+            "regular evaluations. Those are taken to mean no value.",
         )
     return tracks | evaluated
 
 
-def _evaluations(key: str, values: Floats) -> Bools | None:
-    """The rows with real values, if the others are filler. A NaN or 0 needs the most proof."""
+def _evaluations(key: str, track: Track) -> Bools | None:
+    """The rows with real values, if the others are filler. What may be chance needs more proof."""
+    values = track.value
     fillers = [(np.isnan(values), 3)]
     if not _OUTCOME.search(key):
         fillers += [(values == -1, 1), (values == 0, 3)]
+    held = np.append(False, values[1:] == values[:-1])
+    # A record so far does hold between evaluations. Ranks repeat a value too, but at one position.
+    if held.any() and "best" not in key.lower() and _always_advances(track):
+        unset = np.logical_and.accumulate(np.isin(values, (0, -1)) | ~np.isfinite(values))
+        fillers.append((unset | held, 4))
     return next((~blank for blank, proof in fillers if _at_intervals(~blank, proof)), None)
+
+
+def _always_advances(track: Track) -> bool:
+    positions = None if track.leading_axis is None else track.along(track.leading_axis)
+    return positions is not None and bool(np.diff(positions).all())
 
 
 def _at_intervals(real: Bools, proof: int) -> bool:

@@ -1,5 +1,7 @@
 """Which points belong to the training that counts, when the axis falls back."""
 
+import itertools
+
 import numpy as np
 
 from samestep.errors import SamestepError
@@ -44,12 +46,18 @@ def _sorted_if_unordered(track: Track, remarks: Remarks) -> Track:
     gaps = np.diff(positions[order])
     # One fall into the midst of what was logged is a restart, even if it lands between two points.
     rewound = len(fell) == 1 and positions[-1] > positions[0]
-    if rewound or not gaps.all() or not (np.ptp(gaps) == 0 or len(fell) > max(1, len(gaps) // 4)):
+    shuffled = not rewound and (np.ptp(gaps) == 0 or len(fell) > max(1, len(gaps) // 4))
+    if not gaps.all() or not (shuffled or _is_alphabetical(positions)):
         return track
     remarks.warn("unordered", f"its rows are not in training order, and are sorted by {axis}.")
     ordered = track.take(order)
     ordered.order.sort()
     return ordered
+
+
+def _is_alphabetical(positions: Floats) -> bool:
+    """1000, 1500, 500 is how a loop over `checkpoint-*` meets them."""
+    return all(a < b for a, b in itertools.pairwise(f"{place:.0f}" for place in positions))
 
 
 def _follow(

@@ -1,8 +1,8 @@
 """Training logs that are tables or JSON: the frameworks' own, trackers' exports and plain ones.
 
-A file is parsed into a `Sheet` (`parsing`, `shapes`), recognised by its keys (`formats`, `exports`,
-`scores`), cut into runs (`splitting`) and handed over (`contents`). `listing` decides which files
-are logs at all, and `folders` which of them are one run.
+A file is parsed into a `Sheet` (`parsing`, `shapes`, `positions`), recognised by its keys
+(`formats`, `exports`, `scores`), cut into runs (`splitting`) and handed over (`contents`).
+`listing` decides which files are logs at all, and `folders` which of them are one run.
 """
 
 import functools

@@ -12,14 +12,14 @@ import numpy as np
 from samestep.model import Floats, Status
 from samestep.sources.axis_names import axis_named, find_axes, plain
 from samestep.sources.base import Points, RawLog, Request
-from samestep.sources.logs import exports, frameworks, names, scores, splitting
+from samestep.sources.logs import exports, frameworks, names, positions, scores, splitting
 from samestep.sources.logs.formats import Format, recognise
 from samestep.sources.logs.sheet import Sheet
+from samestep.wording import number, position
 
 SCORES = Format("scores", epoch_base=1)
 # Seconds since 1970 are above this, and milliseconds above a hundred times as much.
 _DATE = 1e9
-_FURTHEST = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Entry:
 
 def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
     """Empty when the rows are neither placed in training nor a single set of scores."""
-    sheet = frameworks.monitor(_without_nonsense(sheet))
+    sheet = frameworks.monitor(positions.without_impossible(sheet.without(""), path))
     if exports.is_wandb(sheet):
         return [
             Entry(Format("wandb-csv"), _given(own), run, run)
@@ -51,26 +51,16 @@ def entries_in(sheet: Sheet, path: Path) -> list[Entry]:
     if not sheet.numbers or (sheet.is_per_item and not _moves(sheet)):
         return []
     known = recognise(sheet, path)
-    if known.source != sheet.kind or known.axes:
+    if known.is_framework:
         status = frameworks.trainer_status(sheet) if sheet.kind == "hf-trainer" else "unknown"
         if sheet.kind != "csv" or not splitting.may_hold_several_runs(sheet):
             return [Entry(known, lambda: known.adapt(sheet), status=status)]
-    sheet = scores.positions_from_names(splitting.without_nameless_values(sheet))
+    sheet = positions.from_text(splitting.without_nameless_values(sheet))
     return _plain_entries(sheet, path, known)
 
 
-def _without_nonsense(sheet: Sheet) -> Sheet:
-    """A position that is not finite is none, and so is a key with no name."""
-    for key, column in sheet.numbers.items():
-        if axis_named(key) and not (np.abs(column.values) < _FURTHEST).all():
-            values = sheet.dense(key)
-            sheet = sheet.with_dense(key, np.where(np.abs(values) < _FURTHEST, values, np.nan))
-    return sheet.without("")
-
-
 def _moves(sheet: Sheet) -> bool:
-    positions = sheet.numbers[sheet.progress[1]].values if sheet.progress else np.zeros(1)
-    return bool((positions != positions[0]).any())
+    return bool((sheet.positions != sheet.positions[0]).any())
 
 
 def _given(sheet: Sheet) -> Callable[[], Sheet]:
@@ -108,10 +98,9 @@ def _holds_scores(sheet: Sheet, path: Path) -> bool:
         return False
     if sheet.progress is None or sheet.progress[0] not in ("step", "epoch"):
         return True
-    positions = sheet.numbers[sheet.progress[1]].values
     is_summary = sheet.kind == "json" and bool(sheet.about)
     is_summary |= sheet.kind == "csv" and names.stem(path).lower().startswith("eval")
-    return bool((positions == positions[0]).all()) and is_summary
+    return is_summary and not _moves(sheet)
 
 
 def _advances(sheet: Sheet) -> bool:
@@ -119,7 +108,7 @@ def _advances(sheet: Sheet) -> bool:
     if sheet.progress is None:
         return False
     axis, key = sheet.progress
-    changes = np.diff(sheet.numbers[key].values)
+    changes = np.diff(sheet.positions)
     if axis in ("step", "epoch"):
         # A search over settings has a row for each trial, with the `epochs` that it was given.
         tried = (name for name in sheet.numbers if splitting.SWEPT.fullmatch(plain(name)))
@@ -145,7 +134,7 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
         if names.SETTING.fullmatch(plain(key)) and (column.values == first).all():
             config[key] = int(first) if first.is_integer() else first
             sheet = sheet.without(key)
-    sheet = _with_epochs_timed(sheet)
+    sheet = _with_epochs_timed(_warn_if_loss_ends(sheet))
     wall_key, wall = _wall(sheet)
     is_download = known.source.startswith("tensorboard")
     step_key = names.first_named(sheet.numbers, "step") if is_download else "_step"
@@ -171,6 +160,25 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
         started=None if wall is None else float(wall[0]),
         warnings=list(sheet.warnings),
         guesses=list(sheet.guesses),
+    )
+
+
+def _warn_if_loss_ends(sheet: Sheet) -> Sheet:
+    """pandas saves NaN as a blank and many JSON writers as null, which hides a divergence."""
+    losses = [column for key, column in sheet.numbers.items() if "loss" in key.lower()]
+    if not losses or sheet.progress is None:
+        return sheet
+    rows = max((column.rows for column in losses), key=len)
+    last = max(column.rows[-1] for column in losses)
+    if len(rows) < 2 or last >= sheet.size - 2:
+        return sheet
+    place = sheet.dense(sheet.progress[1])
+    if not place[-1] - place[last] >= 2 * np.diff(place[rows]).max() > 0:
+        return sheet
+    return sheet.warn(
+        "blank-loss",
+        f"The loss is blank after {position(sheet.progress[0], place[last])}, although rows go on "
+        f"to {number(place[-1], 12)}. Some writers save NaN so: training may have diverged.",
     )
 
 

@@ -119,15 +119,37 @@ def _trainer(folder: Path, inner: list[Path]) -> RunFiles | None:
         return int(named[1]) if named else int(match[1]) if match else 0
 
     states = [place / _STATE for place in (folder, *inner) if (place / _STATE).is_file()]
+    states.sort(key=reached, reverse=True)
     warnings: list[Notice] = []
-    for state in sorted(states, key=reached, reverse=True):
+    for at, state in enumerate(states):
         found = _met([state])
-        is_whole = found and "max_steps" in found[0].read().sheet().about
-        if is_whole or (found and len(states) == 1):
+        if found and (len(states) == 1 or _is_whole(found[0])):
+            if later := _later_training(found[0], states[at:]):
+                found = [later]
+                message = (
+                    f"{state} is further on than {later.path}, but older and of another training, "
+                    "so the newer is read. Pass the other file to read that."
+                )
+                warnings.append(Notice("restart", message))
             scores = _met([*folder.glob("*_results.json")])
             covers = [folder / "runs", *(file.path for file in scores)]
             return RunFiles(found, [file for file in scores if file.is_scores], covers, warnings)
         warnings.append(Notice("corrupt", f"{state} is unfinished, so an earlier state is read."))
+    return None
+
+
+def _is_whole(state: LogFile) -> bool:
+    return "max_steps" in state.read().sheet().about
+
+
+def _later_training(furthest: LogFile, states: list[Path]) -> LogFile | None:
+    """A second training in one `output_dir` leaves the first one's later checkpoints there."""
+    newest = max(states, key=lambda state: state.stat().st_mtime)
+    for file in filter(_is_whole, _met([newest] if newest != furthest.path else [])):
+        # Copying a folder changes the dates too, so the losses have to differ.
+        own, other = (state.read().sheet().numbers.get("loss") for state in (file, furthest))
+        if own and other and not np.array_equal(own.values, other.values[: len(own.values)], True):
+            return file
     return None
 
 

@@ -29,6 +29,10 @@ class Format:
     adapt: Callable[[Sheet], Sheet] = lambda sheet: sheet
     placed: Callable[[Path], bool] = lambda path: True
 
+    @property
+    def is_framework(self) -> bool:
+        return bool(self.marks or self.axes)
+
     def axis_keys(self, keys: Iterable[str]) -> dict[Axis, str] | None:
         keys = list(keys)
         found = {axis: first_named(keys, name) for axis, name in self.axes.items()}
@@ -137,6 +141,11 @@ FORMATS = (
 # CSVLogger's columns are `epoch` and then Keras's keys in alphabetical order.
 KERAS_CSV = Format(
     "keras-csv", ("epoch", "loss", "val_loss"), ("csv",), epoch_base=0, imitated=True
+)
+# Beside event files, these have more than those: all digits, epochs and the config. A format that
+# others imitate may as well be a script's own summary of them.
+FULLER_THAN_EVENTS = frozenset(
+    known.source for known in FORMATS if known.marks and not known.imitated
 )
 
 

@@ -17,11 +17,13 @@ from samestep.sources.logs.sheet import Sheet
 
 # A JSON document has to be parsed whole, so on a walk its start must promise a history.
 _PROMISING = re.compile(
-    r'"(?:log_history|(?:\w+_)?(?:steps?|epochs?|iter\w*))"\s*:|"\w*(?:loss|accuracy)"\s*:\s*[\[{]'
+    r'"(?:log_history|(?:\w+_)?(?:steps?|epochs?|iter\w*|episode|round))"\s*:|"\w*(?:loss|accuracy)"\s*:\s*[\[{]'
     r"|\A\s*\[\s*\[\s*\d{10}",
     re.IGNORECASE,
 )
-_AXIS_WORD = re.compile("step|epoch|iter|update|token|sample|seen|time|elapsed|__min")
+_AXIS_WORD = re.compile(
+    "step|epoch|iter|update|episode|round|generation|token|sample|seen|time|elapsed|__min"
+)
 _JSON_KEY = re.compile(r'"(\w{1,20})"\s*:')
 _MOST_SCORE_BYTES = 4 * limits.MIB
 _MOST_DOCUMENT_BYTES = 256 * limits.MIB
@@ -45,7 +47,7 @@ class LogFile:
 
     @property
     def is_framework(self) -> bool:
-        return bool(self.entries[0].format.marks or self.entries[0].format.axes)
+        return self.entries[0].format.is_framework
 
     def read(self, run_id: str | None = None) -> Entry:
         """One of its runs as the whole file has it now; without an id, the only one."""
@@ -84,7 +86,7 @@ def _is_tabular(path: Path) -> bool:
     if layout is None or len(layout.header) < 2:
         return False
     is_named_so = path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-    return is_named_so or any(map(axis_named, layout.header))
+    return is_named_so or any(map(names.may_place_rows, layout.header))
 
 
 def _promises_a_history(path: Path, container: Container) -> bool:
@@ -132,7 +134,7 @@ def _worth_a_look(path: Path, container: Container) -> bool:
     if container == "csv":
         layout = peek_table(path) if _AXIS_WORD.search(head(path).lower()) else None
         return layout is not None and any(
-            axis_named(name) or name.endswith("__MIN") for name in layout.header
+            names.may_place_rows(name) or name.endswith("__MIN") for name in layout.header
         )
     return True
 
@@ -140,7 +142,7 @@ def _worth_a_look(path: Path, container: Container) -> bool:
 def _is_convincing(entry: Entry, sheet: Sheet, path: Path) -> bool:
     if entry.format is SCORES:
         return names.may_hold_scores(path) and _has_scores(entry, path, False)
-    if entry.format.source != sheet.kind or entry.format.axes:
+    if entry.format.source != sheet.kind or entry.format.is_framework:
         return True
     if sheet.progress is None or sheet.progress[0] == "time":
         return bool(sheet.progress is None and names.may_hold_scores(path))

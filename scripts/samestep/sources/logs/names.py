@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from samestep.model import Axis
-from samestep.sources.axis_names import plain
+from samestep.sources.axis_names import axis_named, plain
 
 # Columns that tell rows apart, in plain spelling and best first.
 RUN_COLUMNS = ("run_name", "run", "run_id", "run_uuid", "experiment", "experiment_name", "exp_name")
@@ -15,6 +15,7 @@ RANK_COLUMNS = ("rank", "global_rank", "process_index")
 KEY_COLUMNS = ("key", "metric", "metric_name", "metric_key", "tag", "variable", "name")
 VALUE_COLUMNS = ("value", "metric_value", "score")
 PART_COLUMNS = ("split", "phase", "mode", "stage", "subset", "set", "dataset", "task")
+TURN_COLUMNS = ("episode", "round", "server_round", "comm_round", "generation")
 WALL_COLUMNS = ("wall_time", "walltime", "timestamp")
 EPOCH_SECONDS = ("epoch_time", "epoch_time_s", "epoch_time_sec", "epoch_seconds", "epoch_duration")
 LABEL_COLUMNS = frozenset((*RUN_COLUMNS, *REPLICA_COLUMNS, *RANK_COLUMNS))
@@ -56,6 +57,10 @@ def first_named(keys: Iterable[str], *wanted: str) -> str | None:
     """The key, however it is spelt, that has the earliest of the `wanted` plain names."""
     found = [key for key in keys if plain(key) in wanted]
     return min(found, key=lambda key: wanted.index(plain(key)), default=None)
+
+
+def may_place_rows(key: str) -> bool:
+    return axis_named(key) is not None or plain(key) in TURN_COLUMNS
 
 
 def stem(path: Path) -> str:

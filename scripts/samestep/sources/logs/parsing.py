@@ -19,7 +19,7 @@ from samestep.files.tables import Table, peek_table, read_table
 from samestep.files.text import head
 from samestep.notices import Notice
 from samestep.sources.axis_names import axis_named, plain
-from samestep.sources.logs import shapes, yolo_text
+from samestep.sources.logs import positions, shapes, yolo_text
 from samestep.sources.logs.names import LABEL_COLUMNS, METRIC
 from samestep.sources.logs.sheet import Column, Labels, Sheet, from_records
 
@@ -62,6 +62,10 @@ def sample(path: Path, kind: Container) -> Sheet:
     """The first rows of a file, read forgivingly. A JSON document can only be read whole."""
     if kind in ("json", "yolo-text"):
         return parse(path, kind)
+    return positions.by_turns(_first_rows(path, kind), path)
+
+
+def _first_rows(path: Path, kind: Container) -> Sheet:
     if kind == "parquet":
         return _from_table(kind, Table(path, ",", columnar.read_parquet(path, _SAMPLE_ROWS)))
     if kind == "jsonl":
@@ -116,7 +120,8 @@ def _parse(path: Path, kind: Container, version: tuple[int, ...]) -> Sheet:
         table = read_table(path, growing=True)
         sheet, warnings = _from_table(kind, table), table.warnings
     limits.check_table(path, len(sheet.numbers))
-    return replace(sheet, warnings=(*warnings, *sheet.warnings))
+    sheet = replace(sheet, warnings=(*warnings, *sheet.warnings))
+    return positions.by_turns(positions.side_by_side(sheet), path)
 
 
 def _from_lines(path: Path) -> tuple[Sheet, list[Notice]]:
@@ -138,7 +143,8 @@ def _from_table(kind: str, table: Table) -> Sheet:
             continue
         read = None if plain(name) in LABEL_COLUMNS else table.numbers(name)
         rows = np.flatnonzero(np.zeros(0) if read is None else read.present)
-        if read is None or len(read.unread) > len(rows):
+        # A metric may be `pending` in most rows, but a few numbers do not make names a metric.
+        if read is None or (len(read.unread) > len(rows) and not (len(rows) and _is_metric(name))):
             labels[name] = Labels.of(table.columns[name])
             if read is not None and _holds_scores_as_text(name, labels[name]):
                 warnings.append(_unread(table, name, read.unread, False))
@@ -153,11 +159,14 @@ def _from_table(kind: str, table: Table) -> Sheet:
     return sheet if placed.all() else sheet.take(np.flatnonzero(placed))
 
 
+def _is_metric(name: str) -> bool:
+    return bool(METRIC.search(plain(name))) and not axis_named(name)
+
+
 def _holds_scores_as_text(name: str, labels: Labels) -> bool:
     """Such as `0.81 ± 0.02`: a column that would otherwise go missing in silence."""
     cells = filter(None, labels.names[:_SAMPLE_ROWS])
-    is_metric = METRIC.search(plain(name)) and not axis_named(name)
-    return bool(is_metric) and all(re.match(r"[-\[( ]*\d*\.\d", cell) for cell in cells)
+    return _is_metric(name) and all(re.match(r"[-\[( ]*\d*\.\d", cell) for cell in cells)
 
 
 def _unread(table: Table, name: str, rows: Iterable[int], is_axis: bool) -> Notice:

@@ -1,10 +1,7 @@
 """Files that hold one score for each metric, and no history."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from samestep import wording
 from samestep.notices import Guess
@@ -12,49 +9,12 @@ from samestep.sources.axis_names import SESSION_TOTALS, axis_named, plain
 from samestep.sources.logs import names
 from samestep.sources.logs.sheet import Sheet, from_records
 
-_COUNT = re.compile(
-    r"(?:(?:epoch|step|iter\w*?)[-_ :]*)?"
-    r"\[?([0-9]{1,12}(?:\.[0-9]+)?) ?([kmb]?)(?: ?/ ?[0-9]+)?\]?",
-    re.IGNORECASE,
-)
-_TIMES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
-_CHECKPOINT_KEY = re.compile(r"checkpoint|ckpt|weights|model|pretrained|(?:^|_)path$")
-
 
 def is_single(sheet: Sheet) -> bool:
     """Whether no metric has more than one value."""
     return all(
         len(column.rows) == 1 for key, column in sheet.numbers.items() if not axis_named(key)
     )
-
-
-def positions_from_names(sheet: Sheet) -> Sheet:
-    """Positions written as text: `3/10`, `Epoch 3`, `2.5k`, or in checkpoints' names."""
-    if sheet.progress is not None and sheet.progress[0] in ("step", "epoch"):
-        return sheet
-    for key, labels in sheet.labels.items():
-        counted = [_COUNT.fullmatch(name) for name in labels.names] if _counts(key) else [None]
-        if all(counted):
-            values = np.array(
-                [round(float(match[1]) * _TIMES[match[2].lower()], 6) for match in counted if match]
-            )
-            return sheet.without(key).with_dense(key, values[labels.codes])
-        if _CHECKPOINT_KEY.search(plain(key)):
-            found = [names.position_in(name) for name in labels.names]
-            axes = {position[0] if position else None for position in found}
-            one_run = len({re.sub(r"[\d.]+", "", name) for name in labels.names}) == 1
-            if one_run and len(axes) == 1 and (axis := axes.pop()):
-                values = np.array([position[1] for position in found if position])
-                guess = Guess(
-                    f"The {axis}", f"taken from the names in {key!r}", f"a column `{axis}`"
-                )
-                sheet = sheet.without(key).with_dense(axis, values[labels.codes])
-                return replace(sheet, guesses=(*sheet.guesses, guess))
-    return sheet
-
-
-def _counts(key: str) -> bool:
-    return axis_named(key) not in (None, "time")
 
 
 def final_scores(sheet: Sheet, path: Path) -> Sheet:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from samestep.files.numbers import is_number
+from samestep.notices import Guess
 from samestep.sources.axis_names import axis_named, plain
-from samestep.sources.logs.names import CONFIG_SECTION, SPLIT
+from samestep.sources.logs.names import CONFIG_SECTION, SPLIT, may_place_rows
 from samestep.sources.logs.sheet import Labels, Sheet, from_records, stack
 from samestep.sources.rows import as_number
 
@@ -130,7 +131,8 @@ def _histories(
     value: Any, route: tuple[str, ...], depth: int
 ) -> Iterator[tuple[tuple[str, ...], Records]]:
     records = _as_records(value)
-    if records and any(axis_named(key) not in (None, "time") for key in records[0] | records[-1]):
+    keys = records[0] | records[-1] if records else {}
+    if records and any(may_place_rows(key) and axis_named(key) != "time" for key in keys):
         yield route, records
     elif isinstance(value, dict) and depth:
         for key, inner in value.items():
@@ -176,4 +178,9 @@ def _keras_history(document: dict[str, Any]) -> Sheet | None:
     if not records or "loss" not in records[0]:
         return None
     numbered = ({"epoch": epoch, **record} for epoch, record in enumerate(records, 1))
-    return from_records("keras-history", numbered)
+    sheet = from_records("keras-history", numbered)
+    if "val_loss" in sheet.numbers:
+        return sheet
+    # A loop of one's own may have kept a `loss` for every batch.
+    guess = Guess("A value's place in its list", "the epoch, as in Keras", "a list called `step`")
+    return replace(sheet, guesses=(guess,))

@@ -75,6 +75,11 @@ class Sheet:
         return next(iter(find_axes(self.numbers).items()), None)
 
     @property
+    def positions(self) -> Floats:
+        """The values of `progress`; a lone 0 if there is none."""
+        return self.numbers[self.progress[1]].values if self.progress else np.zeros(1)
+
+    @property
     def is_per_item(self) -> bool:
         """Whether its rows look like a data set's, or like predictions."""
         return self.size > 1 and any(PER_ITEM.fullmatch(plain(key)) for key in self.keys)

@@ -98,8 +98,7 @@ def _candidates(sheet: Sheet) -> dict[str, Labels]:
 
 
 def _starts_again(sheet: Sheet) -> bool:
-    positions = sheet.numbers[sheet.progress[1]].values if sheet.progress else np.zeros(1)
-    return bool((positions[1:] == positions[0]).any())
+    return bool((sheet.positions[1:] == sheet.positions[0]).any())
 
 
 def _filled_down(labels: Labels) -> Labels:

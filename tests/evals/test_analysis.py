@@ -1,7 +1,5 @@
 """Slices, repeats, clusters, seeds, checkpoints, several candidates, and the verdict on them."""
 
-import os
-
 import numpy as np
 import pytest
 from pytest import approx
@@ -202,12 +200,24 @@ def test_one_checkpoint_alone(cli):
     assert {one["value"]: one["delta"] for one in found["slices"]}["code"] == approx(-0.5)
 
 
-def test_a_folder_that_may_not_be_read_is_named(cli, monkeypatch):
-    def scandir(path, real=os.scandir):
-        if str(path).endswith("locked"):
-            raise PermissionError(13, "Permission denied", path)
-        return real(path)
+@pytest.mark.parametrize(
+    ("column", "flags", "winner"),
+    [
+        ("hd95", [], "old"),
+        ("edit_distance", [], "old"),
+        ("faithfulness", [], "new"),
+        ("drift", [], None),
+        ("drift", ["--lower-is-better"], "old"),
+    ],
+)
+def test_no_winner_is_named_on_a_guessed_direction(cli, column, flags, winner):
+    write("new.csv", {"id": AT, column: 3 + AT % 7}), write("old.csv", {"id": AT, column: AT % 5})
+    verdict = cli.json("eval", "new.csv", "old.csv", *flags)["verdict"]
+    assert verdict["winner"] == winner
+    assert winner or "--lower-is-better" in verdict["to_settle"][0]
 
-    scored("runs/open/a.csv", AT % 2), scored("runs/locked/a.csv", AT % 2)
-    monkeypatch.setattr(os, "scandir", scandir)
-    assert "runs/locked" in message(cli.json("eval", "runs"), "unread-file")
+
+def test_a_candidate_that_lost_is_not_just_called_strong(cli):
+    files = [scored(f"try{right}.csv", right > AT) for right in (100, 150)]
+    shown = cli.text("eval", *files, "--baseline", scored("old.csv", AT < 300))
+    assert "| try150 | strong, worse |" in shown and "its gain" not in shown

@@ -20,7 +20,12 @@ def test_lm_eval_tasks_with_different_metrics_and_several_filters(cli):
     assert checks(found)["totals reproduce"] == checks(found)["same prompt"] == "passed"
     assert codes(found) == {"missing-scores"} and found["candidate"]["failures"] == {"unparsed": 8}
     only = cli.json("eval", DATA / "lm-eval/first", DATA / "lm-eval/second", "--metric", "acc_norm")
-    assert (only["n_common"], only["candidate"]["value"], only["warnings"]) == (8, 0.5, [])
+    assert (only["n_common"], only["candidate"]["value"], codes(only)) == (
+        8,
+        0.5,
+        {"task-left-out"},
+    )
+    assert "leaves out doubling" in message(only, "task-left-out")
 
 
 def test_lm_eval_filter_is_chosen_by_name(cli):

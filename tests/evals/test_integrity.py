@@ -60,12 +60,14 @@ def test_a_clean_pair_raises_nothing_and_passes_only_what_it_can_check(
 def test_identical_duplicates_count_once(run, new, old):
     found = run(new + new[:30], old)
     assert (found["n_common"], found["candidate"]["value"]) == (200, 0.9)
+    assert "The copies, 30 of its 230 rows, average 1." in message(found, "duplicate-ids")
     assert "30 ids" in message(found, "duplicate-ids") and evidence(found) == "strong"
 
 
 def test_a_gap_made_of_duplicates_is_an_artifact(run, old):
     padded = answers([*range(25, 74), 199])
-    assert evidence(run(padded + padded[100:190] * 3, old)) == "artifact"
+    verdict = run(padded + padded[100:190] * 3, old)["verdict"]
+    assert verdict["evidence"] == "artifact" and "left: The two are level" in verdict["reason"]
 
 
 def test_conflicting_duplicates_are_named_and_left_out(run, new, old):
@@ -340,3 +342,28 @@ def test_rows_without_ids_are_paired_only_as_far_as_references_vouch(run, cli, n
         [{k: v for k, v in row.items() if k != "id"} for row in old],
     )
     assert by_text["fixed"] == 35 and "f1_macro" in by_name(by_text["other_metrics"])
+
+
+def test_a_score_well_below_chance_and_references_that_are_off_by_one(cli):
+    def classifier(name, right, shift):
+        truth = [at % 4 for at in range(200)]
+        said = [own if at < right else (own - 2) % 4 for at, own in enumerate(truth)]
+        return write(name, {"id": range(200), "label": [t + shift for t in truth], "pred": said})
+
+    weak = cli.json("eval", classifier("new.csv", 120, 0), classifier("old.csv", 10, 0))
+    assert message(weak, "below-chance").startswith("old is") and weak["verdict"]["winner"] == "new"
+    # The worse model hits the shifted references more often.
+    shifted = cli.json("eval", classifier("new.csv", 200, 2), classifier("old.csv", 170, 2))
+    assert shifted["p_value"] < 0.001 and shifted["verdict"]["evidence"] == "confounded"
+
+
+def test_references_that_no_row_answers_are_counted(cli, new):
+    labels = write("labels.csv", [{"id": row["id"], "label": row.pop("label")} for row in new])
+    found = cli.json("eval", write("new.csv", new[:150]), "--labels", labels)
+    assert "no row for 50 of the 200" in message(found, "partial-file")
+
+
+def test_another_flag_than_correctness_contradicts_no_prediction(cli, new):
+    for at, row in enumerate(new):
+        row |= {"correct": int(row["label"] == row["prediction"]), "toxicity": at % 2}
+    assert cli.json("eval", write("new.csv", new), "--metric", "toxicity")["warnings"] == []

@@ -25,7 +25,7 @@ def test_every_pair(cli, pair):
     assert "not-reproduced" not in codes(found)
 
 
-def test_a_changed_prompt_confounds_until_it_is_declared(cli):
+def test_shifted_references_name_no_winner_even_once_the_prompt_is_declared(cli):
     before, after = sorted(sample("public/lm-eval-musr").glob("*/samples_*murder*"))
     found = cli.json("eval", after, before)
     assert found["p_value"] < 0.05 and found["verdict"]["evidence"] == "confounded"
@@ -33,7 +33,14 @@ def test_a_changed_prompt_confounds_until_it_is_declared(cli):
     # The task's own code turns answer 0 into "(`)".
     assert "'(`)'" in message(found, "unreachable-reference")
     declared = cli.json("eval", after, before, "--vary", "prompt", "--vary", "decoding")
-    assert declared["verdict"]["winner"] == after.parent.name
+    assert "prompt-mismatch" not in codes(declared) and "below-chance" in codes(declared)
+    assert declared["verdict"]["evidence"] == "confounded"
+
+
+def test_two_models_in_two_folders_keep_their_names(cli):
+    found = cli.json("eval", sample("public/inspect-eval-popularity"))
+    names = [one["candidate"]["name"] for one in found["candidates"]] + [found["baseline"]["name"]]
+    assert len(set(names)) == 4 and not any("(2)" in name for name in names)
 
 
 def test_an_lm_eval_folder_has_tasks_a_broken_record_and_a_task_without_samples(cli):

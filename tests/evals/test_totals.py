@@ -141,3 +141,10 @@ def test_a_metric_that_moved_the_other_way_is_in_the_verdict(cli):
     path = write("a.csv", {"model": ["old", "new"], "acc": [90, 90.8], "macro_f1": [70, 66.2]})
     assert "macro_f1 (-3.8) moved the other way" in cli.json("eval", path)["verdict"]["reason"]
     assert "Choose from new and old" in cli.error("eval", path, "--baseline", "olden")
+
+
+def test_against_a_total_repeated_rows_still_count_once(cli):
+    rows = [{"id": at, "correct": at % 2} for at in range(40)]
+    write("new.csv", rows + rows[1::2]), document("old.json", {"accuracy": 0.5, "n": 40})
+    found = cli.json("eval", "new.csv", "old.json")
+    assert (found["delta"], found["candidate"]["n_items"]) == (0, 40)

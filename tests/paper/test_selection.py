@@ -73,6 +73,18 @@ def test_a_plan_keeps_to_its_budget_and_settles_what_it_can(mixed, budget):
     assert all(change.keys() == {"d", "e"} for change in missing)
 
 
+def test_a_number_of_seeds_that_was_asked_for_is_planned(mixed):
+    planned = plan(mixed, choose(mixed, ["a", "e"], None, seeds=5), [1] * 6, None, 5)
+    assert {run.name: run.have + run.seeds for run in planned.runs if run.name} == dict.fromkeys(
+        "oae", 5
+    )
+
+
+def test_no_interaction_is_planned_between_changes_that_are_not_ready():
+    result = ablation(seeds("a", 0.75, status="running"), seeds("b", 0.65, status="running"))
+    assert result.missing and not plan(result, choose(result, [], None), [1] * 3, None).runs
+
+
 def test_select_prices_runs_from_their_logs_or_asks(cli, study):
     flags = "--claim", "distill", "--claim", "mixup", "--budget", "8"
     assert "--run-hours" in cli.error("select", study, *flags)

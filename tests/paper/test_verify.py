@@ -347,3 +347,18 @@ def test_any_arrangement_of_cells_is_accounted_for(cli, study):
         assert spoken >= valued or "Epoch" in source
 
     check()
+
+
+def test_a_word_that_holds_rel_does_not_make_a_gain_relative(cli, study):
+    rows = "Baseline | 72.2 | –", "Distill | 74.1 | +2.7"
+    Path("release").mkdir()
+    paper = table(*rows, header="Method | Top-1 | Δ").rename("release/paper.md")
+    assert wrong(cli.json("verify", paper, study, status=1)) == [(6, 2.7, "+2.0")]
+    cli.json("verify", table(*rows, header="Method | Top-1 | Rel. gain"), study)
+
+
+def test_duplicate_items_count_once_as_in_eval(cli):
+    new, _ = clear_pair()
+    outputs = write_items("new.csv", new + new[100:] * 2)
+    paper = table("New | 95.0", header="Method | Accuracy")
+    assert wrong(cli.json("verify", paper, outputs, status=1)) == [(5, 95, "90.0")]

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 from samestep import wording
 from samestep.errors import SamestepError
-from samestep.evals import by_items, by_totals, measures, metric_names
+from samestep.evals import by_items, by_totals, metric_names
 from samestep.evals.discover import Sides
 from samestep.evals.integrity import overlap
 from samestep.evals.model import Arm, Evaluation, Total
 from samestep.evals.options import Options
-from samestep.evals.pairing import compare, value_of
+from samestep.evals.pairing import compare
 from samestep.evals.readers import harness
 from samestep.evals.results import Report
 from samestep.evals.study import Study
 from samestep.evals.verdict import conclude
 from samestep.notices import Guess, Notice, distinct
-from samestep.stats import holm
+from samestep.stats import ALPHA, holm
 
 
 def analyse(sides: Sides, options: Options) -> Report:
@@ -67,22 +67,26 @@ def _of_items(
         raise errors[0]
     warnings += [Notice("item-mismatch", f"Left out: {error}") for error in errors]
     ranked = sorted(studies, key=lambda candidate: _loss(studies[candidate]))
-    return [studies[one] for one in ranked], _ranking(ranked) if len(ranked) > 1 else None
+    gains = _loss(studies[ranked[0]]) < 0
+    return [studies[one] for one in ranked], _ranking(ranked, gains) if len(ranked) > 1 else None
 
 
-def _ranking(ranked: Sequence[by_items.Prepared]) -> str | None:
+def _ranking(ranked: Sequence[by_items.Prepared], gains: bool) -> str | None:
+    """`gains` says that the first is ahead of the baseline."""
     first, second = ranked[:2]
     outcome = compare(by_items.pair_of(first, second)[0], first.measure)
     if outcome is None or (p_value := outcome.difference.p_value) is None:
         return None
     # Any two of the candidates could have come first and second.
     p_value = min(1.0, p_value * len(ranked) * (len(ranked) - 1) / 2)
-    apart = "is beyond" if outcome.difference.significant and p_value < 0.05 else "is within"
+    apart = "is beyond" if outcome.difference.significant and p_value < ALPHA else "is within"
+    luck = (
+        f" The best of {len(ranked)} is partly luck, so its gain is likely to shrink on new items."
+    )
     return (
         f"The gap between the first two, {first.arm.name} and {second.arm.name} "
         f"({wording.signed(outcome.difference.delta)}), {apart} noise (adjusted p = "
-        f"{wording.number(p_value, 2)}). The best of {len(ranked)} is partly luck, so its gain is "
-        "likely to shrink on new items."
+        f"{wording.number(p_value, 2)}).{luck * gains}"
     )
 
 
@@ -102,12 +106,8 @@ def _as_totals(evaluation: Evaluation) -> Evaluation:
     items = evaluation.items
     if items is None or (evaluation.tasks and evaluation.totals):
         return evaluation
-    positive = evaluation.classes[-1] if evaluation.classes else ""
-    totals = [
-        Total(name, value, evaluation.path, n=len(items))
-        for name, measure in measures.available(evaluation, items).items()
-        if (value := value_of(items, measure, positive)) is not None
-    ]
+    n, scores = items["id"].nunique(), by_items.own_scores(evaluation)
+    totals = [Total(name, value, evaluation.path, n=n) for name, value in scores.items()]
     return replace(evaluation, totals=(*evaluation.totals, *totals))
 
 
@@ -119,7 +119,7 @@ def _metric_guess(found: Study, options: Options) -> Iterator[Guess]:
     if (
         options.higher_is_better is None
         and found.judged
-        and not (higher and metric_names.is_metric(name))
+        and not (higher and found.knows_direction and metric_names.is_metric(name))
     ):
         way, other = ("higher", "lower") if higher else ("lower", "higher")
         yield Guess(f"Direction of {name}", f"{way} is better", f"--{other}-is-better")

@@ -1,5 +1,7 @@
 """The study of evaluations that saved a result for each item."""
 
+import contextlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -11,7 +13,7 @@ from samestep.evals import checkpoints, diagnostics, gallery, measures, readings
 from samestep.evals.by_totals import reported_rows
 from samestep.evals.cells import encode
 from samestep.evals.cleaning import Cleaned, clean
-from samestep.evals.integrity import checks, overlap, two_files
+from samestep.evals.integrity import checks, overlap, references, two_files
 from samestep.evals.integrity.audit import Audit
 from samestep.evals.measures import MAIN, Measure
 from samestep.evals.model import Arm, Evaluation, Items
@@ -22,6 +24,7 @@ from samestep.evals.pairing import (
     contributions,
     item_scores,
     join,
+    row_of,
     value_of,
 )
 from samestep.evals.results import Checkpoints, Row, Side
@@ -59,6 +62,18 @@ def prepare(arms: Sequence[Arm], options: Options) -> list[Prepared]:
     return prepared
 
 
+def own_scores(evaluation: Evaluation) -> dict[str, float]:
+    """Every metric that a file's items give, with each item counted once."""
+    scores: dict[str, float] = {}
+    items = evaluation.items
+    for name, measure in measures.available(evaluation, items).items() if items else ():
+        with contextlib.suppress(SamestepError):
+            once = _cleaned(evaluation, measure).items
+            value = value_of(once, replace(measure, column=MAIN), evaluation.positive)
+            scores |= {} if value is None else {name: value}
+    return scores
+
+
 def _cleaned(evaluation: Evaluation, measure: Measure) -> Cleaned:
     assert evaluation.items is not None
     frame = evaluation.items.frame
@@ -76,11 +91,7 @@ def pair_of(candidate: Prepared, baseline: Prepared | None) -> tuple[Pair, list[
     """The items that every file has, and which rows of each file those are."""
     sides = [*candidate.seeds, *(baseline.seeds if baseline else ())]
     files, common = join([side.items for side in sides])
-    classes = candidate.arm.first.classes
-    positive = classes[1] if len(classes) == 2 else ""
-    return Pair(
-        tuple(files[: len(candidate.seeds)]), tuple(files[len(candidate.seeds) :]), positive
-    ), common
+    return Pair.of(files, len(candidate.seeds), candidate.arm.first.positive), common
 
 
 def study(
@@ -106,13 +117,17 @@ def study(
     seen = overlap.seen_in_training(joined, training) if training else None
     judged = all(side.evaluation.measures_quality for side in sides)
     checks.of_items(audit, sides, names, joined, common, seen, options)
+    audit.findings += references.findings(joined, measure, names)
     with ThreadPoolExecutor(2) as pool:
         seeds = pair.candidate, pair.baseline
         described = list(pool.map(lambda arm, own: _side(arm, pair, own, options), arms, seeds))
     found = Study(measure, described[0], None, None, audit, judged=judged)
+    found.knows_direction = measures.knows_direction(first, measure.name, options)
     choices = readings.choices(sides, joined, measure, seen) if judged else iter(())
     if baseline is None:
-        found.details["readings"] = tuple(readings.alone(choices, measure))
+        found.details["readings"] = tuple(
+            row for one in choices if (row := row_of(one.pair, measure, one.name))
+        )
     else:
         found.baseline = described[1]
         found.outcome = compare(pair, measure)
@@ -152,9 +167,7 @@ def _side(prepared: Prepared, pair: Pair, seeds: tuple[Items, ...], options: Opt
         for seed in prepared.seeds
         if (v := value_of(seed.rows, measure, pair.positive)) is not None
     ]
-    failures: dict[str, int] = {}
-    for seed in prepared.seeds:
-        failures |= {kind: failures.get(kind, 0) + n for kind, n in seed.failures.items()}
+    failures = sum((Counter(seed.failures) for seed in prepared.seeds), Counter[str]())
     agreement, alpha = diagnostics.rater_agreement(seeds[0])
     is_share = first.measures_quality and measure.higher_is_better and measure.kind != "auroc"
     return Side(
@@ -166,7 +179,7 @@ def _side(prepared: Prepared, pair: Pair, seeds: tuple[Items, ...], options: Opt
         max(len(seed.items) for seed in prepared.seeds),
         float(np.mean(own)),
         max(seed.repeats for seed in prepared.seeds),
-        failures,
+        dict(failures),
         values if len(values) > 1 else (),
         _checkpoints(arm, measure, pair.positive, options),
         diagnostics.spending(seeds, first.cost_unit, is_share),
@@ -236,7 +249,7 @@ def _other_metrics(sides: Sequence[Cleaned], pair: Pair, main: Measure) -> Itera
         )
     ]
     for measure in shared[:_MOST_OTHER_METRICS]:
-        if row := _row(pair, measure):
+        if row := row_of(pair, measure, measure.name):
             yield row
     tasks = pair.column("field:task")
     if tasks is not None and main.kind == "mean" and sides[0].evaluation.tasks:
@@ -247,24 +260,9 @@ def _other_metrics(sides: Sequence[Cleaned], pair: Pair, main: Measure) -> Itera
                 Items(items.frame.assign(**{MAIN: items[MAIN] * weights}))
                 for items in pair.everyone
             ]
-            weighted = Pair(
-                tuple(files[: len(pair.candidate)]), tuple(files[len(pair.candidate) :])
-            )
-            if row := _row(weighted, replace(main, name=f"{main.name}, tasks weighted equally")):
+            weighted = Pair.of(files, len(pair.candidate))
+            if row := row_of(weighted, main, f"{main.name}, tasks weighted equally"):
                 yield row
-
-
-def _row(pair: Pair, measure: Measure) -> Row | None:
-    if pair.baseline:
-        outcome = compare(pair, measure)
-        return outcome.row(measure.name, measure.higher_is_better) if outcome else None
-    values = [
-        v for items in pair.candidate if (v := value_of(items, measure, pair.positive)) is not None
-    ]
-    if not values:
-        return None
-    n = int(pair.scored(measure).sum())
-    return Row(measure.name, float(np.mean(values)), n=n, higher_is_better=measure.higher_is_better)
 
 
 def _missing(found: Study, pair: Pair, first: Evaluation) -> Iterator[str]:

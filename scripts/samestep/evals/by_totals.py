@@ -130,6 +130,7 @@ def study(candidate: Arm, baseline: Arm | None, options: Options) -> Study:
         for arm, name, lead in zip(arms, names, leads, strict=True)
     ]
     found = Study(measure, sides[0], None, None, Audit(), has_items=False)
+    found.knows_direction = measures.knows_direction(candidate.first, names[0], options)
     rows = reported_rows(candidate, baseline)
     found.details["totals"] = rows
     found.missing.append(

@@ -45,8 +45,8 @@ def findings(found: Checkpoints | None, name: str, baseline: float | None) -> It
             Action("Choose the checkpoint on other items than the ones reported.", "an evaluation"),
         )
     earlier = found.values[-3:-1]
-    if baseline is not None and all((v - baseline) / (found.last - baseline) <= 0 for v in earlier):
-        message = f"The gap appears only at the last checkpoint of {name}, not the two before it."
+    if baseline is not None and all((v - baseline) * (found.last - baseline) <= 0 for v in earlier):
+        message = f"The gap appears only at the last checkpoint of {name}, not just before it."
         yield Finding(
             "lone-checkpoint", message, because="the checkpoints before the last do not show it"
         )

@@ -8,7 +8,7 @@ import pandas as pd
 from samestep.evals.cells import encode, filled, floats, is_text, repeated
 from samestep.evals.measures import MAIN
 from samestep.evals.model import Evaluation, Items
-from samestep.model import Bools, Indices
+from samestep.model import Bools, Floats, Indices
 
 # What belongs to one attempt at an item, and means nothing for an average of attempts.
 _PER_ATTEMPT = ("prediction", "margin", "probability", "confidence", "fingerprint", "repeat")
@@ -29,6 +29,8 @@ class Cleaned:
     unnumbered: bool = False
     # How many attempts failed in each way.
     failures: dict[str, int] = field(default_factory=dict)
+    # The scores of the rows that were dropped as copies.
+    copied: Floats = field(default_factory=lambda: np.zeros(0))
 
 
 def clean(evaluation: Evaluation, rows: Items) -> Cleaned:
@@ -36,7 +38,7 @@ def clean(evaluation: Evaluation, rows: Items) -> Cleaned:
     without_id = len(rows) - len(items)
     identical: tuple[str, ...] = ()
     conflicting: tuple[str, ...] = ()
-    repeats, attempts, unnumbered = 1, items, False
+    repeats, attempts, unnumbered, copied = 1, items, False, np.zeros(0)
     if not np.diff(np.sort(items.id_hashes)).all():
         keys = ids = items.encoded("id")[0]
         if "repeat" in items:
@@ -48,6 +50,7 @@ def clean(evaluation: Evaluation, rows: Items) -> Cleaned:
         if unnumbered:
             kept[:], copies[:], clashes[:] = True, False, False
         identical, conflicting = items.ids(copies), items.ids(clashes)
+        copied = floats(items[MAIN])[copies]
         items = attempts = items.take(kept)
         (ids,), distinct = encode(items["id"])
         if len(distinct) < len(items):
@@ -55,7 +58,16 @@ def clean(evaluation: Evaluation, rows: Items) -> Cleaned:
     status = attempts["status"][filled(attempts["status"]) | ~filled(attempts[MAIN])]
     failures = {str(kind) or "no score": int(n) for kind, n in status.value_counts().items()}
     return Cleaned(
-        evaluation, rows, items, without_id, identical, conflicting, repeats, unnumbered, failures
+        evaluation,
+        rows,
+        items,
+        without_id,
+        identical,
+        conflicting,
+        repeats,
+        unnumbered,
+        failures,
+        copied,
     )
 
 

@@ -3,10 +3,10 @@
 import glob
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from samestep import wording
@@ -23,10 +23,11 @@ from samestep.progress import progress
 _ENDINGS = re.compile(r"\.(?:csv|tsv|jsonl?|ndjson|parquet|pq|eval|txt)(?:\.gz)?$", re.IGNORECASE)
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "venv", "site-packages", "wandb", "mlruns"}
 _MODEL_FILES = re.compile(
-    r"tokenizer|vocab|merges|_tokens|trainer_state|\.index\.json|requirements"
+    r"(?:tokenizer(?:_config)?|vocab|merges|added_tokens|special_tokens_map|trainer_state|.+\.index"
+    r"|requirements.*)\.(?:json|txt)"
 )
 _BASELINE = re.compile(r"(?<![a-z])(?:baseline|control|before|old|reference|base)(?![a-z])", re.I)
-_UNREADABLE = ("unknown-format", "no-scores", "not-text")
+_NO_OUTPUTS = ("unknown-format", "no-scores", "not-text")
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,8 @@ def _open(argument: str, options: Options, skipped: list[Notice]) -> list[Arm]:
     elif matched := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
         found = [one for match in matched for one in _evaluations(Path(match), options, skipped)]
         arms = [grouping.seeds_of(found, options)]
+        if "**" not in argument:
+            skipped += _without_outputs(map(Path, glob.glob(f"{path.parent}/")), found)  # noqa: PTH207
     else:
         raise SamestepError(
             f"{argument} does not exist. Pass a file of evaluation outputs, a folder of them, or a "
@@ -121,38 +124,45 @@ def _evaluations(path: Path, options: Options, skipped: list[Notice]) -> list[Ev
     if not path.is_dir():
         return read_file(path, options)
     found: list[Evaluation] = []
-    covered = {one.resolve() for one in (*options.train, options.labels) if one}
+    covered = {os.path.realpath(one) for one in (*options.train, options.labels) if one}
     passed: dict[Path, SamestepError] = {}
     # A harness's results file brings its samples with it, so it goes first.
-    files = sorted(_files(path, skipped), key=lambda file: file.name.startswith("samples_"))
+    folders = dict(_walk(path, skipped))
+    files = sorted(chain(*folders.values()), key=lambda file: file.name.startswith("samples_"))
     with progress("Reading", len(files), "file") as advance:
         for file in files:
             try:
-                read = [] if file.resolve() in covered else read_file(file, options)
+                read = [] if os.path.realpath(file) in covered else read_file(file, options)
             except SamestepError as error:
                 read, passed[file] = [], error
+            except OSError as error:
+                read, passed[file] = [], SamestepError(f"{file} cannot be read ({error.strerror}).")
             found += read
-            covered |= {other.resolve() for one in read for other in one.covers}
+            covered |= {os.path.realpath(other) for one in read for other in one.covers}
             advance(1)
-    passed = {file: error for file, error in passed.items() if file.resolve() not in covered}
+    passed = {
+        file: error for file, error in passed.items() if os.path.realpath(file) not in covered
+    }
     if not found:
         why = next((f" {error}" for error in passed.values()), "")
         raise SamestepError(
             f"{path} holds no evaluation outputs that can be read.{why}", "not-found"
         )
-    skipped += _skipped(passed)
+    skipped += _skipped(passed, {one.path.suffix for one in found})
+    skipped += _without_outputs(filter(grouping.is_seed, folders), found)
     beside = {other for one in found if one.items is not None for other in one.covers}
     return [one for one in found if one.items is not None or one.path not in beside]
 
 
-def _skipped(passed: dict[Path, SamestepError]) -> Iterator[Notice]:
-    by_kind = defaultdict(list)
+def _skipped(passed: dict[Path, SamestepError], endings: set[str]) -> Iterator[Notice]:
+    """`endings` are those of the outputs. A stray file of another kind is not worth a word."""
+    unscored = []
     for file, error in passed.items():
-        by_kind[error.code in _UNREADABLE].append(file)
-    for file in by_kind[False]:
-        yield Notice("unread-file", f"Left out: {passed[file]}")
-    # A table of predictions with no labels is worth a word; a stray text file is not.
-    if unscored := [file for file in by_kind[True] if passed[file].code == "no-scores"]:
+        if error.code not in _NO_OUTPUTS:
+            yield Notice("unread-file", f"Left out: {error}")
+        elif error.code == "no-scores" or file.suffix in endings:
+            unscored.append(file)
+    if unscored:
         yield Notice(
             "unread-file",
             f"Left out, with nothing to score: {wording.listing(unscored, 4)}. Pass one alone to "
@@ -160,21 +170,46 @@ def _skipped(passed: dict[Path, SamestepError]) -> Iterator[Notice]:
         )
 
 
-def _files(root: Path, skipped: list[Notice]) -> Iterator[Path]:
+def _without_outputs(folders: Iterable[Path], found: Sequence[Evaluation]) -> Iterator[Notice]:
+    """A seed that crashed leaves a folder with no outputs, and the rest are only survivors."""
+    holders = {folder for one in found for folder in one.path.parents}
+    if empty := sorted(set(folders) - holders):
+        yield Notice(
+            "missing-seeds",
+            f"No outputs were read from {wording.listing(empty, 4)}. If a seed failed there, "
+            "report that too.",
+        )
+
+
+def _walk(root: Path, skipped: list[Notice]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with the files that may be outputs. Links are followed, each folder once."""
+
     def unreadable(error: OSError) -> None:
         message = f"Left out: {error.filename} cannot be listed ({error.strerror})."
         skipped.append(Notice("unread-file", message))
 
-    scanned = 0
-    for folder, below, names in os.walk(root, onerror=unreadable):
-        below[:] = sorted(n for n in below if not n.startswith(".") and n not in _SKIPPED_FOLDERS)
-        scanned += 1 + len(names)
-        if scanned > limits.MAX_FILES_SCANNED:
-            raise limits.LimitError(
-                root, f"holds more than {limits.MAX_FILES_SCANNED:,} files", "Pass a folder inside."
-            )
-        for name in sorted(names):
-            file = Path(folder, name)
-            wanted = _ENDINGS.search(name) and name[0] != "." and not _MODEL_FILES.search(name)
-            if wanted and not sidecars.is_config(file) and file.is_file():
-                yield file
+    scanned, starts, seen = 0, [root], set()
+    # Links come last, so that a folder keeps its own name rather than one such as `latest`.
+    for start in starts:
+        for folder, below, names in os.walk(start, onerror=unreadable):
+            real = os.path.realpath(folder)
+            if real in seen or (start != root and root.resolve().is_relative_to(real)):
+                below.clear()
+                continue
+            seen.add(real)
+            below[:] = sorted(n for n in below if n[0] != "." and n not in _SKIPPED_FOLDERS)
+            starts += filter(os.path.islink, (Path(folder, name) for name in below))
+            scanned += 1 + len(names)
+            if scanned > limits.MAX_FILES_SCANNED:
+                most = f"holds more than {limits.MAX_FILES_SCANNED:,} files"
+                if start == root:
+                    raise limits.LimitError(root, most, "Pass a folder inside.")
+                # A link to a data set must not stop the rest from being compared.
+                skipped.append(Notice("unread-file", f"Left out from {folder} on: {root} {most}."))
+                return
+            yield Path(folder), [Path(folder, n) for n in sorted(names) if _may_be_outputs(n)]
+
+
+def _may_be_outputs(name: str) -> bool:
+    other = name[0] == "." or _MODEL_FILES.fullmatch(name) or sidecars.is_config(Path(name))
+    return bool(_ENDINGS.search(name)) and not other

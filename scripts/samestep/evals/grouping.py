@@ -3,11 +3,10 @@
 import itertools
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from samestep import wording
 from samestep.evals.aspects import words_of
@@ -15,9 +14,8 @@ from samestep.evals.cells import natural
 from samestep.evals.model import Arm, Evaluation
 from samestep.evals.options import Options
 from samestep.evals.readers import harness, inspect_log, sidecars, totals
-from samestep.notices import Notice
-
-T = TypeVar("T")
+from samestep.groups import grouped
+from samestep.notices import Guess, Notice
 
 _EDGE = r"[-_=. ]?"
 STEP = re.compile(
@@ -33,6 +31,7 @@ _GENERIC = re.compile(
     r"|predictions?|results?|outputs?|scores?|metrics|report|items|samples|summary|"
 )
 _FEWEST_CHECKPOINTS = 3
+_LAST_OF_EACH = Guess("Checkpoint", "the last of each seed", "a glob that matches one checkpoint")
 
 
 def step_in(text: str) -> int | None:
@@ -40,11 +39,12 @@ def step_in(text: str) -> int | None:
     return int(found[-1][1]) * (1000 if found[-1][2] else 1) if found else None
 
 
-def _groups(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups: dict[Hashable, list[T]] = defaultdict(list)
-    for thing in things:
-        groups[key(thing)].append(thing)
-    return list(groups.values())
+def without_seed(text: str) -> str:
+    return _SEED.sub("", text)
+
+
+def is_seed(folder: Path) -> bool:
+    return _SEED.search(folder.name) is not None
 
 
 def _is_generic(name: str) -> bool:
@@ -65,7 +65,9 @@ def _named(evaluation: Evaluation) -> Evaluation:
     return replace(evaluation, name=f"{_file_name(evaluation.path)} {own}".strip())
 
 
-def arms_of(found: Sequence[Evaluation], root: Path, options: Options) -> list[Arm]:
+def arms_of(
+    found: Sequence[Evaluation], root: Path, options: Options, fewest: int = _FEWEST_CHECKPOINTS
+) -> list[Arm]:
     """Evaluations whose names differ only by seed are one side, and so is a run of checkpoints."""
     evaluations = _with_summaries([_named(one) for one in _whole(found, options)])
 
@@ -78,31 +80,32 @@ def arms_of(found: Sequence[Evaluation], root: Path, options: Options) -> list[A
         return _SEED.sub("", where) if _SEED.search(where) else place(one)
 
     singles = []
-    for series in _groups(evaluations, lambda one: STEP.sub("", place(one))):
+    for series in grouped(evaluations, lambda one: STEP.sub("", place(one))):
         steps = {step_in(place(one)): one for one in series}
-        if len(series) < _FEWEST_CHECKPOINTS or len(steps) < len(series):
+        if len(series) < fewest or len(steps) < len(series):
             singles += [Arm(one.name, (one,)) for one in series]
             continue
         ordered = sorted((step or 0, one) for step, one in steps.items())
         singles.append(Arm(ordered[-1][1].name, (ordered[-1][1],), checkpoints=tuple(ordered)))
     arms = [
-        seeds[0] if len(seeds) == 1 else _of_seeds([arm.first for arm in seeds])
-        for seeds in _groups(singles, lambda arm: recipe(arm.first))
+        seeds[0] if len(seeds) == 1 else _of_seeds(seeds)
+        for seeds in grouped(singles, lambda arm: recipe(arm.first))
     ]
     return sorted(arms, key=lambda arm: natural(arm.name))
 
 
 def seeds_of(found: Sequence[Evaluation], options: Options) -> Arm:
-    """The files that one glob matched."""
-    evaluations = [_named(one) for one in _whole(found, options)]
-    if len(evaluations) == 1:
-        return Arm(evaluations[0].name, (evaluations[0],))
-    # Checkpoints of one run are not independent, so they must not pass for seeds.
-    arms = arms_of(evaluations, Path(), options)
-    return arms[0] if len(arms) == 1 else _of_seeds(evaluations)
+    """The files that one glob matched. Even two checkpoints of one run must not pass for seeds."""
+    arms = arms_of(found, Path(), options, fewest=2)
+    return arms[0] if len(arms) == 1 else _of_seeds(arms)
 
 
-def _of_seeds(seeds: list[Evaluation]) -> Arm:
+def _of_seeds(arms: Sequence[Arm]) -> Arm:
+    seeds = [
+        replace(one, guesses=(*one.guesses, _LAST_OF_EACH)) if arm.checkpoints else one
+        for arm in arms
+        for one in arm.evaluations
+    ]
     letters = zip(*(_SEED.sub("", one.name) for one in seeds), strict=False)
     shared = itertools.takewhile(lambda place: len(set(place)) == 1, letters)
     name = "".join(place[0] for place in shared).rstrip("-_. ")
@@ -121,7 +124,7 @@ def _whole(found: Sequence[Evaluation], options: Options) -> Iterator[Evaluation
             return one.path.parent
         return _SHARD.sub("", str(one.path)), one.name
 
-    for parts in _groups(found, key):
+    for parts in grouped(found, key):
         tasks = [part.tasks for part in parts]
         if len(parts) > 1 and parts[0].format == inspect_log.FORMAT:
             single = len(set(tasks)) == len(tasks) and all(len(task) == 1 for task in tasks)
@@ -129,9 +132,9 @@ def _whole(found: Sequence[Evaluation], options: Options) -> Iterator[Evaluation
         elif len(parts) > 1 and key(parts[0]) == parts[0].path.parent:
             yield from _join_totals(parts)
         elif len(parts) > 1 and (joined := _join_shards(parts)):
-            yield joined
+            yield _counted(joined, len(parts))
         else:
-            yield from parts
+            yield from (_counted(part, 1) for part in parts)
 
 
 def _join_totals(parts: list[Evaluation]) -> list[Evaluation]:
@@ -154,19 +157,23 @@ def _join_shards(parts: list[Evaluation]) -> Evaluation | None:
     if 10 * items["id"].nunique() < 9 * len(items):
         return None
     first = parts[0]
-    warnings = [notice for part in parts for notice in part.warnings]
-    promised = int(found[1] or 0) if (found := _SHARD.search(first.path.name)) else 0
-    if len(parts) < promised:
-        message = f"Only {len(parts)} of the {promised} shards of {first.path} are there."
-        warnings.append(Notice("partial-file", message))
     return replace(
         first,
         name=first.name or _file_name(Path(_SHARD.sub("", str(first.path)))),
         items=items,
         classes=max((part.classes for part in parts), key=len),
         covers=tuple(path for part in parts for path in (part.path, *part.covers)),
-        warnings=tuple(warnings),
+        warnings=tuple(notice for part in parts for notice in part.warnings),
     )
+
+
+def _counted(whole: Evaluation, shards: int) -> Evaluation:
+    """A name such as `0-of-4` says how many shards there should be."""
+    promised = int(found[1] or 0) if (found := _SHARD.search(whole.path.name)) else 0
+    if shards >= promised:
+        return whole
+    message = f"Only {shards} of the {promised} shards of {whole.path} were read."
+    return replace(whole, warnings=(*whole.warnings, Notice("partial-file", message)))
 
 
 def _with_summaries(evaluations: list[Evaluation]) -> list[Evaluation]:
@@ -206,7 +213,7 @@ def same_outputs(first: Arm, second: Arm) -> bool:
 def name_apart(arms: Sequence[Arm]) -> list[Arm]:
     """Give namesakes the parts of their paths in which they differ."""
     names = [arm.name for arm in arms]
-    for alike in _groups(range(len(arms)), names.__getitem__):
+    for alike in grouped(range(len(arms)), names.__getitem__):
         paths = [arms[at].first.path.absolute().with_suffix("").parts for at in alike]
         shared = set.intersection(*map(set, paths))
         for at, parts in zip(alike, paths, strict=True):
@@ -214,6 +221,12 @@ def name_apart(arms: Sequence[Arm]) -> list[Arm]:
         if len({names[at] for at in alike}) < len(alike):
             for at, parts in zip(alike, paths, strict=True):
                 names[at] = "/".join(part for part in parts if part not in shared) or names[at]
+    # Two models may each have been run in the same two folders.
+    for alike in grouped(range(len(arms)), names.__getitem__):
+        for at in alike if len({arms[at].name for at in alike}) > 1 else ():
+            names[at] = (
+                arms[at].name if names[at] == arms[at].name else f"{names[at]}/{arms[at].name}"
+            )
     seen: Counter[str] = Counter()
     for at, name in enumerate(names):
         seen[name] += 1

@@ -60,6 +60,12 @@ def direction(evaluation: Evaluation, name: str) -> bool:
     return evaluation.higher_is_better.get(name, metric_names.higher_is_better(name))
 
 
+def knows_direction(evaluation: Evaluation, name: str, options: Options) -> bool:
+    """A harness's scores rise with quality unless it says otherwise."""
+    told = options.higher_is_better is not None or bool(evaluation.tasks)
+    return told or metric_names.direction(name) is not None
+
+
 def choose(sides: Sequence[tuple[Evaluation, Items]], options: Options) -> list[Measure]:
     """The metric of each evaluation: one that all have if there is one, and else its own."""
     offers = [available(evaluation, items) for evaluation, items in sides]

@@ -2,6 +2,7 @@
 
 import re
 
+from samestep.curves.metric_names import meaning
 from samestep.evals.aspects import words_of
 
 _RIGHT_OR_WRONG = (
@@ -14,6 +15,12 @@ _HIGHER = (
 _LOWER = (
     r"loss|nll|perplexity|ppl|bpb|bits_per_byte|brier|ece|mae|mse|rmse|mape|wer|cer|ter|fid|lpips"
     r"|errors?|err|latency|cost|toxicity|hallucination"
+)
+# These tell a direction, but do not make a column a score.
+_FAULTS = r"wrong|incorrect|failed|failure|hallucinated|distance"
+_MERITS = (
+    r"ok|right|good|outcome|verdict|status|quality|similarity|relevanc[ey]|faithfulness|helpfulness"
+    r"|fluency|coherence|(?:judge|rater|annotator|grader|human)\d*"
 )
 # Names that do not say how an answer was judged, so that no two of them are known to differ.
 _VAGUE = re.compile(
@@ -36,8 +43,18 @@ def is_metric(name: str) -> bool:
     return _has(f"{_RIGHT_OR_WRONG}|{_HIGHER}|{_LOWER}", name)
 
 
+def direction(name: str) -> bool | None:
+    """Whether higher is better. None where the name does not say."""
+    if _has("attack", name):  # good for one paper, and bad for the next
+        return None
+    of_curves = meaning(name).higher_is_better
+    if _has(f"{_LOWER}|{_FAULTS}", name) or of_curves is False:
+        return False
+    return True if of_curves or is_vague(name) or _has(_MERITS, name) or is_metric(name) else None
+
+
 def higher_is_better(name: str) -> bool:
-    return not _has(_LOWER, name)
+    return direction(name) is not False
 
 
 def is_vague(name: str) -> bool:

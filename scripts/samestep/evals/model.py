@@ -152,6 +152,11 @@ class Evaluation:
     warnings: tuple[Notice, ...] = ()
     guesses: tuple[Guess, ...] = ()
 
+    @property
+    def positive(self) -> str:
+        """The positive one of two classes, or else nothing."""
+        return self.classes[1] if len(self.classes) == 2 else ""
+
 
 @dataclass(frozen=True, eq=False)
 class Arm:

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from samestep.curves import seeds
 from samestep.evals.cells import Column, encode, filled, floats, merge, rising, same, shuffled
 from samestep.evals.measures import Measure
 from samestep.evals.model import Items
@@ -17,7 +18,6 @@ from samestep.evals.results import Row
 from samestep.evals.stats import f1, paired, ranking
 from samestep.evals.stats.paired import Difference
 from samestep.model import Bools, Floats, Indices
-from samestep.stats import Estimate, welch
 
 Covers = Literal["seeds", "assumed-seed-spread", "items"]
 
@@ -30,6 +30,11 @@ class Pair:
     baseline: tuple[Items, ...]
     # The positive one of two classes.
     positive: str = ""
+
+    @classmethod
+    def of(cls, files: Sequence[Items], candidates: int, positive: str = "") -> "Pair":
+        """The first `candidates` files against the rest."""
+        return cls(tuple(files[:candidates]), tuple(files[candidates:]), positive)
 
     def __len__(self) -> int:
         return len(self.candidate[0])
@@ -183,6 +188,18 @@ def compare(pair: Pair, measure: Measure) -> Outcome | None:
     return Outcome(candidate, baseline, difference, on_items, len(pair), covers)
 
 
+def row_of(pair: Pair, measure: Measure, name: str) -> Row | None:
+    """The comparison as a row; with no baseline, the candidate's value alone."""
+    if pair.baseline:
+        outcome = compare(pair, measure)
+        return outcome.row(name, measure.higher_is_better) if outcome else None
+    pair = pair.take(pair.scored(measure))
+    values = [value_of(items, measure, pair.positive) for items in pair.candidate]
+    if not (known := [value for value in values if value is not None]):
+        return None
+    return Row(name, float(np.mean(known)), n=len(pair), higher_is_better=measure.higher_is_better)
+
+
 def _exact(pair: Pair, measure: Measure, parts: list[Floats]) -> Difference | None:
     """The methods made for a metric, which need independent items and one seed a side."""
     if len(parts) > 2 or pair.clusters is not None or measure.kind in ("mean", "rmse"):
@@ -205,14 +222,9 @@ def across_seeds(
     candidate: Sequence[float], baseline: Sequence[float]
 ) -> tuple[Difference | None, Covers]:
     """Welch's test. A side with one seed is taken to vary as much as the other."""
-    estimate, several = welch(candidate, baseline), max(candidate, baseline, key=len)
-    covers: Covers = "seeds"
-    if min(len(candidate), len(baseline)) == 1 and np.ptp(several) > 0:
-        se = float(np.std(several, ddof=1)) * math.sqrt(1 + 1 / len(several))
-        delta = float(np.mean(candidate) - np.mean(baseline))
-        estimate, covers = Estimate(delta, se, len(several) - 1), "assumed-seed-spread"
-    if estimate is None:
+    if (found := seeds.difference(candidate, baseline)) is None:
         return None, "items"
+    estimate, covers = found
     figures = estimate.interval(), estimate.p_value, estimate.se, estimate.df
     return Difference(estimate.value, "t test over seeds", *figures), covers
 

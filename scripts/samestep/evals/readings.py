@@ -1,19 +1,19 @@
 """The same comparison on other choices of items. A gap should not depend on that choice."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from samestep.evals.cells import encode, filled, floats
+from samestep.evals.cells import encode, filled, floats, is_text, merge
 from samestep.evals.cleaning import Cleaned
 from samestep.evals.integrity import one_file
 from samestep.evals.integrity.audit import Bar, Finding
 from samestep.evals.measures import MAIN, Measure
+from samestep.evals.metric_names import is_right_or_wrong
 from samestep.evals.model import Items
-from samestep.evals.pairing import Outcome, Pair, compare, value_of
+from samestep.evals.pairing import Outcome, Pair, compare
 from samestep.evals.results import Row
 from samestep.model import Bools
 from samestep.wording import signed
@@ -22,6 +22,7 @@ from samestep.wording import signed
 _MOSTLY_GONE, _WEAKENED = 0.5, 0.8
 # Where missing items cannot be counted as wrong, this share of them is too many to ignore.
 _MANY_MISSING = 0.05
+_WRAPPING = " \"'`*()[]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ def choices(
     scored = pair.scored(measure)
     if (everything := _all_counted(sides, pair, measure)) and len(everything) > scored.sum():
         yield Reading("missing and unscored items counted as wrong", everything, "confounded")
+    if lenient := _lenient(pair, measure):
+        yield Reading("case and punctuation ignored", lenient, "confounded")
     failed = np.logical_or.reduce([filled(items["status"]) for items in pair.everyone])
     by_benchmark = not any(map(np.any, map(one_file.failed, sides, pair.everyone)))
     empty = [
@@ -77,28 +80,37 @@ def _all_counted(sides: Sequence[Cleaned], pair: Pair, measure: Measure) -> Pair
             pd.DataFrame({MAIN: np.bincount(own, np.nan_to_num(values), len(distinct))})
             for own, values in zip(codes, scores, strict=True)
         ]
-    files = iter(map(Items, frames))
-    return Pair(tuple(itertools.islice(files, len(pair.candidate))), tuple(files))
+    return Pair.of(list(map(Items, frames)), len(pair.candidate))
 
 
-def alone(readings: Iterator[Reading], measure: Measure) -> list[Row]:
-    """The readings of an evaluation that has no baseline."""
-    rows = []
-    for reading in readings:
-        values = [
-            value_of(items, measure, reading.pair.positive) for items in reading.pair.candidate
-        ]
-        if known := [value for value in values if value is not None]:
-            n = int(reading.pair.scored(measure).sum())
-            rows.append(
-                Row(
-                    reading.name,
-                    float(np.mean(known)),
-                    n=n,
-                    higher_is_better=measure.higher_is_better,
-                )
-            )
-    return rows
+def _lenient(pair: Pair, measure: Measure) -> Pair | None:
+    """`Paris.` and `(b)` counted as right for `Paris` and `B`. None where that changes nothing."""
+    if measure.kind != "mean" or not is_right_or_wrong(measure.name):
+        return None
+    near = [_near_misses(items) for items in pair.everyone]
+    if not any(map(np.any, near)):
+        return None
+    files = [
+        Items(items.frame.filter([MAIN, "cluster"]).assign(**{MAIN: items[MAIN] + rows}))
+        for items, rows in zip(pair.everyone, near, strict=True)
+    ]
+    return Pair.of(files, len(pair.candidate))
+
+
+def _near_misses(items: Items) -> Bools:
+    none = np.zeros(len(items), dtype=np.bool_)
+    if not all(name in items and is_text(items[name]) for name in ("label", "prediction")):
+        return none
+    (labels, answers), values = merge(items.encoded("label"), items.encoded("prediction"))
+    (plain,), distinct = encode(
+        values.str.lower().str.rstrip(f"{_WRAPPING}.!").str.lstrip(_WRAPPING)
+    )
+    if len(distinct) == len(values):
+        return none
+    # Labels such as `a` and `A` differ on purpose.
+    is_label = np.bincount(labels, minlength=len(values)) > 0
+    alike = (plain[labels] == plain[answers]) & ~is_label[answers] & filled(distinct)[plain[labels]]
+    return np.asarray(alike & (floats(items[MAIN]) == 0))
 
 
 def against(

@@ -21,6 +21,8 @@ class Study:
     audit: Audit
     has_items: bool = True
     judged: bool = True
+    # False where neither the user, the format nor the metric's name says which way is better.
+    knows_direction: bool = True
     details: dict[str, Any] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     guesses: list[Guess] = field(default_factory=list)

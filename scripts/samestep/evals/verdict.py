@@ -9,12 +9,12 @@ from samestep.evals.results import COSTS, Action, Comparison
 from samestep.evals.stats import paired
 from samestep.evals.stats.paired import Difference
 from samestep.evals.study import Study
-from samestep.notices import Verdict, distinct
+from samestep.notices import Evidence, Verdict, distinct
 from samestep.stats import ALPHA
 from samestep.wording import count, listing, number, signed
 
 # Worth saying whatever the verdict is.
-_DOUBTS = ("unreachable-reference", "metrics-disagree")
+_DOUBTS = ("unreachable-reference", "below-chance", "metrics-disagree")
 _COVERS = {
     "items": "That is beyond the noise of items, so it speaks for these checkpoints; the spread "
     "between training seeds is unmeasured.",
@@ -29,7 +29,7 @@ def conclude(found: Study, p_adjusted: float | None, options: Options) -> Compar
     difference = found.outcome.difference if found.outcome else None
     clear = bool(difference and difference.significant and (p_adjusted or 0) < ALPHA)
     evidence, reason = _judge(found, clear, p_adjusted, options.min_effect)
-    doubts = [finding.because for finding in found.audit.findings if finding.code in _DOUBTS]
+    doubts = [f.because for f in found.audit.findings if f.code in _DOUBTS and not f.bars]
     reason += f" Note that {listing(doubts, 3)}." * bool(doubts)
     # What bears on the verdict comes first, since a long page is cut from the end.
     findings = sorted(found.audit.findings, key=lambda finding: not finding.because)
@@ -73,7 +73,7 @@ def conclude(found: Study, p_adjusted: float | None, options: Options) -> Compar
 
 def _judge(
     found: Study, clear: bool, p_adjusted: float | None, min_effect: float | None
-) -> tuple[Any, str]:
+) -> tuple[Evidence, str]:
     if not found.judged:
         return "inconclusive", (
             "The files hold no scores and no references, so neither side can be called better. "
@@ -88,7 +88,10 @@ def _judge(
     )
     gap = _gap(found, difference)
     if artifacts:
-        return "artifact", f"The gap comes from the measurement: {listing(artifacts, 3)}."
+        reason = f"The gap comes from the measurement: {listing(artifacts, 3)}."
+        if _only_totals_mislead(found):
+            reason += f" What is left: {_unclear(found, difference, gap, p_adjusted, min_effect)}"
+        return "artifact", reason
     untested = difference.p_value is None and difference.delta != 0 and not found.has_items
     if confounders and (clear or untested):
         return "confounded", f"{gap}, but {listing(confounders, 4)}."
@@ -100,6 +103,10 @@ def _judge(
             "inconclusive",
             f"{gap}. That is beyond noise, but under the {number(min_effect)} that matters.",
         )
+    if not found.knows_direction:
+        return "inconclusive", (
+            f"{gap}. That is beyond noise, but nothing says whether higher or lower is better."
+        )
     notes = [
         f.because
         for f in found.audit.findings
@@ -107,9 +114,13 @@ def _judge(
     ]
     if _practical(difference, min_effect) == "unknown":
         notes.append(f"the true gap may be under the {number(min_effect)} that matters")
-    return "strong", f"{gap}. {_COVERS[found.outcome.covers]}" + f" But {listing(notes)}." * bool(
-        notes
-    )
+    but = f" But {listing(notes)}." if notes else ""
+    return "strong", f"{gap}. {_COVERS[found.outcome.covers]}{but}"
+
+
+def _only_totals_mislead(found: Study) -> bool:
+    """Whether the gap on the common items is sound, although the one between the totals is not."""
+    return {f.code for f in found.audit.findings if f.bars == "artifact"} == {"totals-mislead"}
 
 
 def _gap(found: Study, difference: Difference) -> str:
@@ -117,7 +128,8 @@ def _gap(found: Study, difference: Difference) -> str:
     where = f" on {count(found.outcome.n or 0, 'common item')}" * found.has_items
     if difference.delta == 0:
         return f"The two are level in {found.measure.name}{where}"
-    side = "ahead of" if found.measure.sign * difference.delta > 0 else "behind"
+    sides = ("behind", "ahead of") if found.knows_direction else ("below", "above")
+    side = sides[found.measure.sign * difference.delta > 0]
     return (
         f"{found.candidate.name} is {side} {found.baseline.name} ({found.measure.name} "
         f"{signed(difference.delta)}){where}"
@@ -182,16 +194,15 @@ def _further(
     if outcome is None:
         yield Action("Evaluate a baseline on the same items.", "an evaluation")
         return
+    if not found.knows_direction:
+        yield Action("Say --higher-is-better or --lower-is-better.", "no new runs")
     if evidence == "strong" and outcome.covers != "seeds":
         yield Action(
             "To credit the recipe, train three seeds of each side and pass them as quoted globs.",
             "training",
         )
-    if (
-        evidence != "inconclusive"
-        or clear
-        or _practical(outcome.difference, min_effect) == "negligible"
-    ):
+    open_question = evidence == "inconclusive" or _only_totals_mislead(found)
+    if not open_question or clear or _practical(outcome.difference, min_effect) == "negligible":
         return
     on_items, effect = outcome.on_items, min_effect or abs(outcome.difference.delta)
     if outcome.covers != "items" and (on_items.significant or not found.has_items):

@@ -54,8 +54,12 @@ def plan(
     choices: Sequence[Choice],
     costs: Sequence[float | None],
     budget: float | None,
+    new_seeds: int = FEWEST_SEEDS,
 ) -> Plan:
-    """With no `budget`, everything that is wanted. With one, no cost may be unknown."""
+    """With no `budget`, everything that is wanted. With one, no cost may be unknown.
+
+    A cell that has not been run yet gets `new_seeds`.
+    """
     cells = ablation.field.main.cells
     open_ = {choice.effect.index: choice for choice in choices if choice.seeds_wanted}
     have = {index: len(values_of(cells[index])) for index in (0, *open_)}
@@ -96,10 +100,12 @@ def plan(
         if (more := seeds[index] - have[index])
     ]
     claimed = {key for choice in choices if choice.claimed for key in choice.effect.change}
+    # An interaction is no clearer than the effects that it is made of.
+    ready = {key for choice in choices if choice.place != "blocked" for key in choice.effect.change}
     for cell in ablation.missing:
-        cost = _times(costs[0], FEWEST_SEEDS)
-        if (cost or 0) <= left and (not claimed or claimed >= set(cell.reveals)):
-            runs.append(Purchase(None, cell.change, 0, FEWEST_SEEDS, cost))
+        cost = _times(costs[0], new_seeds)
+        if (cost or 0) <= left and ready & (claimed or ready) >= set(cell.reveals):
+            runs.append(Purchase(None, cell.change, 0, new_seeds, cost))
             left -= cost or 0
     short = {cells[index].name: to_settle(index) for index in waiting}
     each = {cell.name: cost for cell, cost in zip(cells, costs, strict=True)}

@@ -1,7 +1,7 @@
 """Which ablations go in the main table, which in the appendix, and which need work first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from samestep.configs import diff
@@ -35,8 +35,13 @@ class Choice:
     seeds_wanted: int | None = None
 
 
-def choose(ablation: Ablation, claims: Sequence[str], min_effect: float | None) -> list[Choice]:
-    """`claims` are config keys or run names. The sign of an effect never decides its place."""
+def choose(
+    ablation: Ablation, claims: Sequence[str], min_effect: float | None, seeds: int | None = None
+) -> list[Choice]:
+    """`claims` are config keys or run names. The sign of an effect never decides its place.
+
+    `seeds` is how many each row of the main table must have, as when a reviewer names a number.
+    """
     for claim in claims:
         if not any(_is_about(effect, claim) for effect in ablation.effects):
             known = dict.fromkeys(key for effect in ablation.effects for key in effect.change)
@@ -51,7 +56,17 @@ def choose(ablation: Ablation, claims: Sequence[str], min_effect: float | None) 
         _choose(effect, ablation, _is_claimed(effect, claims), bool(claims), joint, min_effect)
         for effect in ablation.effects
     ]
+    if seeds is not None:
+        choices = [_with_seeds(choice, ablation, seeds) for choice in choices]
     return sorted(choices, key=lambda choice: (PLACES.index(choice.place), not choice.claimed))
+
+
+def _with_seeds(choice: Choice, ablation: Ablation, seeds: int) -> Choice:
+    have = min(len(values_of(cell)) for cell in (choice.effect.cell, ablation.baseline))
+    if choice.place in ("blocked", "appendix") or (choice.seeds_wanted or have) >= seeds:
+        return choice
+    reason = f"{choice.reason} {seeds} seeds an arm were asked for."
+    return replace(choice, reason=reason, seeds_wanted=seeds)
 
 
 def _is_about(effect: Effect, claim: str) -> bool:
@@ -112,8 +127,8 @@ def _choose(
         return placed(
             "helps" if effect.helps else "hurts", f"It is beyond seed noise.{aside}", central
         )
-    wanted = seeds_needed(estimate, sizes, len(ablation.effects))
     tests = len(ablation.effects)
+    wanted = seeds_needed(estimate, sizes, tests)
     within = "It is within seed noise" + f" once all {tests} changes are allowed for" * (tests > 1)
     if central and wanted is not None and wanted <= _AFFORDABLE:
         reason = f"{within}. About {wanted} seeds an arm would show a gap of this size."

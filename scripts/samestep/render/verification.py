@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from samestep.gate.receipts import Receipt
-from samestep.paper.checking.claims import grouped
+from samestep.groups import grouped
 from samestep.paper.checking.findings import Check, Spot, Unchecked, Verification
 from samestep.render.jsonout import whole
 from samestep.render.markdown import Section, guess_section, inert, page, warning_section

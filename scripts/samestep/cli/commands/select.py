@@ -14,7 +14,7 @@ from samestep.curves.sweep.ablation import ablate
 from samestep.errors import SamestepError
 from samestep.gate import receipts
 from samestep.paper.planning import plan, run_costs
-from samestep.paper.selection import choose
+from samestep.paper.selection import FEWEST_SEEDS, choose
 from samestep.render.ablation import ablation_receipt
 from samestep.render.export.curves import ablation_sheet
 from samestep.render.selection import selection_json, selection_markdown
@@ -44,6 +44,12 @@ def _amount(_: click.Context, __: click.Parameter, value: float | None) -> float
     callback=_amount,
     help="The smallest gap that matters, in the metric's units.",
 )
+@click.option(
+    "--seeds",
+    type=click.IntRange(2, 100),
+    metavar="N",
+    help="Plan at least this many seeds for each row of the main table.",
+)
 @click.option("--budget", type=float, callback=_amount, help="GPU-hours that are left to spend.")
 @click.option(
     "--run-hours", type=float, callback=_amount, help="GPU-hours of one run, if the logs lack them."
@@ -56,6 +62,7 @@ def command(
     baseline: str | None,
     claims: tuple[str, ...],
     min_effect: float | None,
+    seeds: int | None,
     budget: float | None,
     run_hours: float | None,
     options: Options,
@@ -67,7 +74,7 @@ def command(
     Takes what `ablate` takes. --table writes the main table; `ablate --table` writes every row.
     """
     result = ablate(load_ablation_field(runs, baseline, options))
-    choices, costs = choose(result, claims, min_effect), run_costs(result, run_hours)
+    choices, costs = choose(result, claims, min_effect, seeds), run_costs(result, run_hours)
     if budget is not None and None in costs:
         raise SamestepError(
             f"The logs of {result.field.arms[costs.index(None)].name} do not give both its GPUs "
@@ -75,10 +82,12 @@ def command(
             "--run-hours.",
             "unknown-cost",
         )
-    planned = plan(result, choices, costs, budget)
-    # A claim keeps its row while it waits for seeds, or the table would show only what worked.
-    main = [choice.effect.index for choice in choices if choice.place == "main" or choice.claimed]
+    planned = plan(result, choices, costs, budget, max(seeds or 0, FEWEST_SEEDS))
     if tables:
+        # A claim keeps its row while it waits for seeds, or the table would show only what worked.
+        main = [
+            choice.effect.index for choice in choices if choice.place == "main" or choice.claimed
+        ]
         export(tables, lambda order: ablation_sheet(result, order, main))
     warnings = [*result.warnings, *result.field.warnings]
     text = selection_markdown(result, choices, planned, warnings)

@@ -49,7 +49,6 @@ def of_items(
         provenance.check(audit, side.evaluation, name)
         audit.record("one model snapshot", settings.one_model(side.evaluation, name))
     audit.record("no training overlap", overlap.findings(pair, seen))
-    audit.findings += two_files.unreachable_references(pair)
     if pair.baseline and averages[0] and averages[-1] and not averages[0] & averages[-1]:
         first, second = (min(kinds) for kinds in (averages[0], averages[-1]))
         because = (

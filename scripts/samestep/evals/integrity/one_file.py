@@ -11,11 +11,12 @@ from samestep.evals.cells import Column, encode, filled, floats, is_text, joined
 from samestep.evals.cleaning import Cleaned
 from samestep.evals.integrity.audit import Audit, Finding, some, these
 from samestep.evals.measures import MAIN
+from samestep.evals.metric_names import is_right_or_wrong
 from samestep.evals.model import Items
 from samestep.evals.results import Action
 from samestep.evals.stats.paired import is_binary
 from samestep.model import Bools
-from samestep.wording import count, listing
+from samestep.wording import count, listing, number
 
 _MORE_PAGES = re.compile(r"(?:\w+_)?(?:has_more|has_next|next_page\w*|next_cursor|next_token)")
 # Past this share of contradicting ids, what is left is a selection.
@@ -44,10 +45,12 @@ def _duplicate_ids(side: Cleaned, name: str) -> Iterator[Finding]:
             "are averaged as attempts; if they are different models, say --column system=NAME.",
         )
     if side.identical:
+        scores = side.copied[~np.isnan(side.copied)]
+        worth = f"average {number(scores.mean(), 4)}" if len(scores) else "have no score"
         yield Finding(
             "duplicate-ids",
-            f"{name} repeats {count(len(side.identical), 'id')} with the same result "
-            f"({some(side.identical)}); each counts once.",
+            f"{name} repeats {count(len(side.identical), 'id')} ({some(side.identical)}); each "
+            f"counts once. The copies, {len(side.copied)} of its {len(side.rows)} rows, {worth}.",
         )
     if ids := side.conflicting:
         yield Finding(
@@ -117,7 +120,7 @@ def _failures(side: Cleaned, name: str) -> Iterator[Finding]:
     treated = (
         f"{count(unscored, 'item')} without a score left out"
         if unscored
-        else "they keep the score that the file gives them"
+        else "each keeps the score that the file gives it"
     )
     ids = items.ids(failed(side, items))
     if side.failures.keys() <= {"unparsed", "refused"}:
@@ -173,11 +176,13 @@ def _similar_labels(classes: Sequence[str], name: str) -> Iterator[Finding]:
 
 
 def _contradicted_scores(side: Cleaned, name: str) -> Iterator[Finding]:
-    items = side.items
-    if side.evaluation.metric == "accuracy" or not side.evaluation.classes:
+    items, metric = side.items, side.evaluation.metric
+    if metric == "accuracy" or not (side.evaluation.classes and is_right_or_wrong(metric)):
         return
     if "score:accuracy" not in items or "prediction" not in items:
         return
+    if not items[MAIN].equals(items[f"score:{metric}"]):
+        return  # Another metric was asked for.
     known = filled(items[MAIN]) & filled(items["score:accuracy"])
     given = floats(items[MAIN])
     differs = known & (given != same(items["label"], items["prediction"]))
@@ -185,8 +190,7 @@ def _contradicted_scores(side: Cleaned, name: str) -> Iterator[Finding]:
         yield Finding(
             "score-mismatch",
             f"In {name}, the score of {count(len(ids), 'item')} ({some(ids)}) contradicts the "
-            "label "
-            "and the prediction.",
+            "label and the prediction.",
             Action("Score from the predictions instead: --metric accuracy.", "no new runs", ids),
             "confounded",
             f"the scores of {name} contradict its predictions",

@@ -19,6 +19,7 @@ from samestep.evals.pairing import value_of
 from samestep.evals.readers.sidecars import stem
 from samestep.evals.results import Action
 from samestep.evals.stats import f1
+from samestep.model import Bools
 from samestep.wording import listing, number
 
 _WEIGHTS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".h5", ".keras", ".onnx", ".joblib")
@@ -157,16 +158,13 @@ def _recomputed(side: Cleaned, total: Total) -> dict[str, float]:
     if evaluation.tasks:
         if total.score is None or f"score:{total.score}" not in items:
             return {}
-        rows = (
-            same(items["field:task"], total.task) if total.task else np.ones(len(items), np.bool_)
-        )
-        scores = items.score(total.score)[rows]
+        scores = items.score(total.score)[_rows_of(total, items)]
         scores = scores[~np.isnan(scores)]
         return {"mean": float(scores.mean())} if len(scores) else {}
     wanted = metric_names.stem(total.name)
     if total.task or "train" in total.name.lower():
         return {}
-    positive, values = evaluation.classes[-1] if evaluation.classes else "", {}
+    positive, values = evaluation.positive, {}
     for key, measure in measures.available(evaluation, items).items():
         # A loss and a bare `score` are computed in too many ways.
         is_accuracy = (
@@ -179,19 +177,23 @@ def _recomputed(side: Cleaned, total: Total) -> dict[str, float]:
                 if (value := value_of(rows_used, measure, positive)) is not None:
                     values[f"{key} over {kind}"] = value
     if wanted.startswith("f1") and "f1_macro" in measures.available(evaluation, items):
-        averages = dict(_f1_averages(items, positive if len(evaluation.classes) == 2 else None))
+        averages = dict(_f1_averages(items, positive))
         return {kind: v for kind, v in averages.items() if wanted in ("f1", f"f1_{kind}")}
     return values
 
 
-def _f1_averages(items: Items, positive: str | None) -> Iterator[tuple[str, float]]:
+def _rows_of(total: Total, items: Items) -> Bools:
+    return same(items["field:task"], total.task) if total.task else np.ones(len(items), np.bool_)
+
+
+def _f1_averages(items: Items, positive: str) -> Iterator[tuple[str, float]]:
     items = items.take(filled(items["score:accuracy"]))
     (labels, predictions), names = encode(items["label"], items["prediction"])
     each = f1.per_class(labels, predictions, len(names))
     yield "macro", float(each.mean())
     yield "micro", float(floats(items["score:accuracy"]).mean())
     yield "weighted", float(each[labels].mean())
-    if positive is not None:
+    if positive:
         yield "binary", float(each[same(names, positive)].sum())
 
 
@@ -200,7 +202,7 @@ def _fits(total: Total, value: float, side: Cleaned) -> bool:
     decimals = len(f"{total.value:.10f}".rstrip("0").partition(".")[2])
     # Items that are lost or unscored here may have counted there.
     items = side.items
-    rows = same(items["field:task"], total.task) if total.task else np.ones(len(items), np.bool_)
+    rows = _rows_of(total, items)
     scored = int((rows & filled(items[measures.MAIN])).sum())
     counted = max(total.n or 0, int(rows.sum()) + len(side.conflicting), 1)
     slack = 1 - scored / counted

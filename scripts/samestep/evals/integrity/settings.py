@@ -11,7 +11,7 @@ import numpy as np
 
 from samestep.evals.aspects import ASPECTS, MEASUREMENT, RUNTIME, words_of
 from samestep.evals.cells import filled, floats
-from samestep.evals.grouping import STEP, step_in
+from samestep.evals.grouping import STEP, step_in, without_seed
 from samestep.evals.integrity.audit import Audit, Finding
 from samestep.evals.integrity.two_files import differing
 from samestep.evals.model import Arm, Evaluation, Items, Setting
@@ -123,7 +123,7 @@ def is_varied(vary: Sequence[str], aspect: str, key: str = "") -> bool:
 def changes(
     audit: Audit, candidate: Arm, baseline: Arm, pair: Pair | None, vary: Sequence[str]
 ) -> tuple[list[Change], list[Guess]]:
-    """Each side's first seed stands for the others, whose seed is of course their own."""
+    """Each side's first seed stands for the others, which are checked against it."""
     compared = [*(_observed(pair) if pair else ()), *_compared(candidate.first, baseline.first)]
     compared += _trained_for(candidate.first, baseline.first)
     if len(candidate.evaluations) + len(baseline.evaluations) > 2:
@@ -139,6 +139,7 @@ def changes(
         by_aspect[change.aspect].append(change)
     known = {one.aspect for one, a, b in compared if a is not None or b is not None}
     meant = {change.aspect for change in differences if change.role == "intended"}
+    audit.findings += (*_mixed(candidate, vary), *_mixed(baseline, vary))
     for aspect in ASPECTS:
         hidden = [_finding(aspect, by_aspect[aspect])] if aspect in by_aspect else []
         if aspect in MEASUREMENT and (hidden or (aspect in _ALWAYS and aspect not in meant)):
@@ -146,6 +147,29 @@ def changes(
         else:
             audit.findings += hidden
     return differences, guesses
+
+
+def _mixed(arm: Arm, vary: Sequence[str]) -> Iterator[Finding]:
+    """Files that a glob took for seeds, but that differ in more than the seed."""
+    found = {
+        setting.key: setting.aspect
+        for other in arm.evaluations[1:]
+        for setting, a, b in (*_compared(arm.first, other), *_trained_for(arm.first, other))
+        if setting.aspect not in (*RUNTIME, *_NAMING, "seed")
+        and not is_varied(vary, setting.aspect, setting.key)
+        and without_seed(_text(a)) != without_seed(_text(b))
+    }
+    if found:
+        because = f"the seeds of {arm.name} also differ in {listing(found, 4)}"
+        # Seeds may well stop at different steps, or record facts of their own training.
+        grave = any(kind in MEASUREMENT and key != "checkpoint" for key, kind in found.items())
+        yield Finding(
+            "mixed-group",
+            f"{because[0].upper()}{because[1:]}.",
+            Action(f"Pass only the seeds of one recipe as {arm.name}.", "no new runs"),
+            "confounded" if grave else None,
+            because,
+        )
 
 
 def _with_roles(found: list[Change], vary: Sequence[str]) -> tuple[list[Change], list[Guess]]:

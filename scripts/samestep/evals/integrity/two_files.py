@@ -19,7 +19,6 @@ from samestep.wording import count
 _PAGE_SIZES = (10, 20, 25, 50, 100, 200, 250, 500, 1000, 2000, 5000, 10_000)
 # With this share of the references changed, equal ids no longer mean equal items.
 _OTHER_ITEMS = 0.2
-_FEWEST_FOR_A_PATTERN = 20
 
 
 def item_mismatch(
@@ -43,7 +42,7 @@ def item_mismatch(
                 how = "the first" if first else "exactly"
                 yield Finding(
                     "partial-file",
-                    f"{name} holds {how} {n} of {n + len(lacking)} items: it looks like one page "
+                    f"{name} holds {how} {n} of {n + len(lacking)} items, like one page "
                     "of an export, or a run that was limited or cut short.",
                 )
 
@@ -151,24 +150,3 @@ def other_scale(first: float, second: float) -> bool:
     """Whether one figure looks like a percentage and the other like a fraction."""
     low, high = sorted((first, second))
     return 0 < low <= 1 < high <= 100 and high > 20 * low
-
-
-def unreachable_references(pair: Pair) -> Iterator[Finding]:
-    """A common reference that no answer ever equals is more often misspelt than hard."""
-    label = pair.column("label")
-    if label is None or not is_text(label) or not all("prediction" in i for i in pair.everyone):
-        return
-    codes, values = next(items for items in pair.everyone if "label" in items).encoded("label")
-    credit = np.bincount(codes, sum(floats(items[MAIN]) != 0 for items in pair.everyone))
-    common = np.bincount(codes) >= max(_FEWEST_FOR_A_PATTERN, len(pair) / 50)
-    for value in filter(None, values[common & (credit == 0)]):
-        rows = same(label, value)
-        if not any(same(items["prediction"], value).any() for items in pair.everyone):
-            yield Finding(
-                "unreachable-reference",
-                f"No answer ever equals the reference {value[:40]!r}, so all its {rows.sum()} "
-                "items "
-                "are wrong for every model. It may be a fault in the references or the parsing.",
-                Action(f"Read a few items whose reference is {value[:40]!r}.", "no new runs"),
-                because=f"the references may be wrong, as no answer ever equals {value[:40]!r}",
-            )

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from samestep import wording
 from samestep.evals.cells import TEXT, is_text, texts
 from samestep.evals.model import Evaluation, Items
 from samestep.evals.options import Options
 from samestep.evals.readers.context import read_fields
 from samestep.evals.readers.roles import Roles
 from samestep.evals.readers.sheet import LARGEST, cell_text, from_records
+from samestep.notices import Notice
 
 MIXED_METRIC = "task_score"
 _EXCERPT = 1200
@@ -96,8 +98,11 @@ def combine(parts: Sequence[Evaluation], options: Options) -> Evaluation:
         if (items := part.items) is not None
     }
     scored = {task: (items, name) for task, (items, name) in own.items() if name}
+    higher = {key: way for part in parts for key, way in part.higher_is_better.items()}
     if len({name for _, name in scored.values()}) > 1:
-        scored = {task: pair for task, pair in scored.items() if _is_share(*pair)} or scored
+        shares = {t: s for t, s in scored.items() if _is_share(*s) and higher.get(s[1], True)}
+        first = next(iter(scored.values()))[1]
+        scored = shares or {task: score for task, score in scored.items() if score[1] == first}
     names = {name for _, name in scored.values()}
     metric = MIXED_METRIC if len(names) > 1 else next(iter(names), parts[0].metric)
     frames = []
@@ -109,6 +114,10 @@ def combine(parts: Sequence[Evaluation], options: Options) -> Evaluation:
         # Tasks may be variants of one another, so the same input in two is no duplicate.
         added |= {"content": f"{task}/" + items["content"]} if "content" in items else {}
         frames.append(items.frame.assign(**added, **{f"score:{metric}": items.score(name)}))
+    warnings = [notice for part in parts for notice in part.warnings]
+    if scored and (apart := [task for task in own if task not in scored]):
+        message = f"{metric} leaves out {wording.listing(apart)}, scored in another way."
+        warnings.append(Notice("task-left-out", message))
     expected = [part.expected for part in parts if part.tasks[0] in scored]
     return replace(
         parts[0],
@@ -117,10 +126,10 @@ def combine(parts: Sequence[Evaluation], options: Options) -> Evaluation:
         tasks=tuple(part.tasks[0] for part in parts),
         totals=tuple(replace(t, task=part.tasks[0]) for part in parts for t in part.totals),
         settings=tuple(replace(s, task=part.tasks[0]) for part in parts for s in part.settings),
-        higher_is_better={k: v for part in parts for k, v in part.higher_is_better.items()},
+        higher_is_better=higher,
         expected=sum(filter(None, expected)) if all(expected) else None,
         covers=tuple(path for part in parts for path in (part.path, *part.covers)),
-        warnings=tuple(notice for part in parts for notice in part.warnings),
+        warnings=tuple(warnings),
         guesses=tuple(guess for part in parts for guess in part.guesses),
     )
 

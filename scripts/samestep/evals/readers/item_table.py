@@ -23,6 +23,7 @@ from samestep.evals.readers.sheet import Sheet
 from samestep.notices import Guess, Notice
 
 _IMAGE = re.compile(r"\.(?:png|jpe?g|webp|gif|bmp|tiff?)$", re.IGNORECASE)
+_ITEM_NOUNS = r"case|patient|scan|slide|utt|clip|video"
 _ID_SCOPE = r"task|dataset|benchmark|subset|subject|split|language|lang"
 
 
@@ -37,7 +38,7 @@ def find_id(roles: Roles) -> str | None:
         return roles.one("id")
     # Repeated attempts can leave a well-named id with few values; a less likely name needs more.
     tiers = [(pattern, 0.04) for pattern in NAMES["id"]]
-    tiers += [(r"(?!label|class|pred)\w+_id", 0.9), (ROW_INDEX.pattern, 0.5)]
+    tiers += [(rf"(?!label|class|pred)\w+_id|{_ITEM_NOUNS}", 0.9), (ROW_INDEX.pattern, 0.5)]
     for pattern, least in tiers:
         best = max(roles.matching(pattern), key=variety, default=None)
         if best is not None and variety(best) > least:
@@ -60,6 +61,9 @@ def read_items(sheet: Sheet, name: str, options: Options) -> Evaluation:
     ids, id_guess = _ids(roles, id_column, columns)
     columns |= context.read_fields(roles)
     guesses = [*roles.guesses(), *answers.guesses]
+    if "repeat" not in options.columns and (turn := roles.chosen.get("repeat")):
+        apart = f"--column system={turn[0]}, if they are checkpoints or models"
+        guesses.append(Guess(f"Rows that differ in {turn[0]}", "attempts, averaged", apart))
     if id_guess:
         guesses.append(Guess("Ids", id_guess, "--column id=NAME"))
     return Evaluation(
@@ -249,4 +253,11 @@ def with_labels(sheet: Sheet, labels: Sheet, options: Options) -> Sheet:
         # New references replace the file's own, and whatever was scored against those.
         stale = Roles(sheet, Options()).matching(*NAMES["label"])
         sheet = sheet.without([*stale, *filter(metric_names.is_right_or_wrong, sheet.names)])
-    return replace(sheet, arrays={**sheet.arrays, **extra}, trimmed=False)
+    warnings = sheet.warnings
+    if unanswered := len(known) - len(np.unique(wanted[wanted < len(known)])):
+        message = (
+            f"{sheet.path}: no row for {unanswered} of the {len(known)} items in {labels.path}, so "
+            "the score is not the whole set's."
+        )
+        warnings += (Notice("partial-file", message),)
+    return replace(sheet, arrays={**sheet.arrays, **extra}, trimmed=False, warnings=warnings)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from samestep.files.numbers import is_blank
 from samestep.model import Bools
 
 _WHOLE = re.compile(r"(?:tensor\(|LABEL_)?\+?(-?[0-9]+)(?:[.,]0{1,2})?\)?")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?")
 _POSITIVE = ("1", "yes", "y", "positive", "pos", "spam", "fraud", "toxic", "malignant", "abnormal")
 _FEW_CLASSES = 20
 _MOST_CLASSES = 50_000
@@ -24,7 +26,7 @@ def spelled(sheet: Sheet, name: str, like: Sequence[str] | None = None) -> Colum
     """A column with `1.0`, `True` and `LABEL_1` as `1`.
 
     For predictions, `like` are the distinct labels. `NaN` or `None` is blank unless it is a label
-    too, and the letter case of a class's name is that of the labels.
+    too. A class's name takes the letter case of its label, and a number its label's digits.
     """
     column = sheet.text(name)
     (codes,), distinct = encode(column)
@@ -38,7 +40,11 @@ def spelled(sheet: Sheet, name: str, like: Sequence[str] | None = None) -> Colum
         folded = {label.casefold(): label for label in known}
         if len(folded) < len(known) or not are_classes(len(known), len(column)):
             folded = {}
-        cells = [cell if cell in known else _unknown(cell, folded) for cell in cells]
+        numbers = _by_value(known) if not known.issuperset(cells) else {}
+        cells = [
+            cell if cell in known else numbers.get(_value(cell)) or _unknown(cell, folded)
+            for cell in cells
+        ]
     if cells == distinct.tolist():
         return column
     return texts(cells).take(codes).reset_index(drop=True)
@@ -51,6 +57,17 @@ def _plain(cell: str) -> str:
         with contextlib.suppress(ValueError, RecursionError):
             return cell_text(json.loads(cell))
     return {"true": "1", "false": "0"}.get(cell.lower(), cell)
+
+
+def _value(cell: str) -> Decimal | None:
+    return Decimal(cell.replace(",", "")) if _NUMBER.fullmatch(cell) else None
+
+
+def _by_value(labels: set[str]) -> dict[Decimal | None, str]:
+    """Empty if two labels are one number, as `3.1` and `3.10` are: those are codes."""
+    values = [(value, label) for label in labels if (value := _value(label)) is not None]
+    found: dict[Decimal | None, str] = dict(values)
+    return found if len(found) == len(values) else {}
 
 
 def _unknown(cell: str, folded: dict[str, str]) -> str:

@@ -85,7 +85,9 @@ def read_results(path: Path, results: dict[str, Any], options: Options) -> Evalu
     lacking = [part.tasks[0] for part in parts if part.items is None]
     warnings = whole.warnings
     if lacking and whole.items is not None:
-        message = f"{path} has no samples beside it for {wording.listing(lacking)}: only totals."
+        message = (
+            f"{path}: no samples for {wording.listing(lacking)}, so only its totals are shown."
+        )
         warnings += (Notice("missing-samples", message),)
     return replace(
         whole,

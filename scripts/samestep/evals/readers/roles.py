@@ -89,9 +89,8 @@ class Roles:
         if wanted and not found:
             raise SamestepError(
                 f"{self.sheet.path} has no column {' or '.join(map(repr, wanted))}. Its columns "
-                "are "
-                f"{wording.listing(self.sheet.names, 30)}. Where files name it differently, give "
-                f"every name: --column {role}=A,B",
+                f"are {wording.listing(self.sheet.names, 30)}. Where files name it differently, "
+                f"give every name: --column {role}=A,B",
                 "no-such-column",
             )
         return found

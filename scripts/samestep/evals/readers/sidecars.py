@@ -27,7 +27,7 @@ def stem(path: Path) -> str:
 
 
 def is_config(path: Path) -> bool:
-    return _CONFIG.fullmatch(words_of(stem(path))) is not None
+    return path.suffix in _ENDINGS and _CONFIG.fullmatch(words_of(path.stem)) is not None
 
 
 def attach(evaluation: Evaluation) -> Evaluation:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from samestep.groups import grouped
 from samestep.notices import Notice
-from samestep.paper.checking.claims import Claim, grouped
+from samestep.paper.checking.claims import Claim
 from samestep.paper.checking.deltas import Value
 from samestep.paper.checking.settling import NOTHING_AGREES
 from samestep.paper.reading.layout import Line

@@ -1,10 +1,9 @@
 """A written value, with the run and metric that it is taken to be about."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from samestep.paper.reading.numbers import Number
 
 _SCALES = (1, 100, 0.01)
 _AXES: tuple[Axis, ...] = ("epoch", "step", "tokens", "samples")
-
-T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -109,13 +106,6 @@ class Claim:
             place=self.held.place,
             scale=scale,
         )
-
-
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
 
 
 def claims_of(

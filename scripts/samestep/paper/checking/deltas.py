@@ -9,13 +9,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from samestep.paper.checking.claims import Claim, grouped
+from samestep.groups import grouped
+from samestep.paper.checking.claims import Claim
 from samestep.paper.checking.findings import Check, Outcome, Spot, Unchecked
 from samestep.paper.reading.layout import Entry
 from samestep.paper.reading.numbers import Number
 from samestep.stats import welch
 
 _BASELINE = re.compile(r"\b(?:base(?:line)?|vanilla|control|full)\b", re.IGNORECASE)
+_RELATIVE = re.compile(r"%|\brel(?:ative(?:ly)?)?\b", re.IGNORECASE)
+_DROP = re.compile(r"\bdrops?\b", re.IGNORECASE)
 
 Way = tuple[object, ...]
 
@@ -52,13 +55,12 @@ def check_deltas(
     deltas: Sequence[Delta], values: Sequence[Value], exported: bool
 ) -> Iterator[Outcome]:
     inside = {value.entry for value in values}
-    in_row = Counter(delta.entry.row for delta in deltas if delta.entry not in inside)
     value_rows = {value.entry.row for value in values}
 
     def line(delta: Delta) -> object:
         if delta.entry in inside:
             return "inside"
-        own_row = delta.entry.row not in value_rows and in_row[delta.entry.row]
+        own_row = delta.entry.row not in value_rows
         return ("row", delta.entry.row) if own_row else ("column", delta.entry.column)
 
     for group in grouped(deltas, line):
@@ -177,20 +179,21 @@ def _forms(delta: Delta, own: Value, base: Value, exported: bool) -> Iterator[tu
     gaps = [exact] if exported else [exact, own.rounded - base.rounded]
     slack = 0 if base.claim else base.number.step / 2
     down = -1 if number.sign == "↓" and number.value > 0 else 1
+    labels = f"{delta.spot.row} {delta.spot.column}"
     forms: dict[str, float] = {"plain": down, "turned": -down}
     if base.exact:
         forms |= {f"relative {name}": 100 * sign / abs(base.exact) for name, sign in forms.items()}
     if number.percent or "%" in delta.spot.column:
         forms |= {"in points": 100 * down} if abs(own.exact) <= 1 else {}
     for name, factor in list(forms.items())[: 1 if exported else None]:
-        if "relative" in name and not re.search(r"%|rel", f"{number.text} {delta.spot}", re.I):
+        if "relative" in name and not _RELATIVE.search(f"{number.text} {labels}"):
             continue
         # Where higher is better, a signed number cannot be an improvement the other way round.
         if (
             "turned" in name
             and number.sign
             and claim.history.higher_is_better
-            and not re.search("drop", f"{delta.spot.row} {delta.spot.column}", re.I)
+            and not _DROP.search(labels)
         ):
             continue
         against = base.claim.option.subject.name if base.claim else base.spot.row

@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from samestep.errors import SamestepError
-from samestep.evals import measures
 from samestep.evals import model as outputs
 from samestep.evals.analysis import analyse
+from samestep.evals.by_items import own_scores
 from samestep.evals.discover import Sides, open_sides
 from samestep.evals.options import Options
-from samestep.evals.pairing import value_of
 from samestep.evals.results import Comparison, Side
 from samestep.model import Arm, Run, Series
 from samestep.paper.checking.subjects import Subject, closest
@@ -41,12 +40,7 @@ def _arms(spec: str) -> list[outputs.Arm]:
 
 def _scores(one: outputs.Evaluation) -> dict[str, float]:
     scores = {f"{total.task}/{total.name}".lstrip("/"): total.value for total in one.totals}
-    if one.items is not None:
-        positive = one.classes[-1] if one.classes else ""
-        for name, measure in measures.available(one, one.items).items():
-            if (value := value_of(one.items, measure, positive)) is not None:
-                scores[name] = value
-    return scores
+    return scores | own_scores(one)
 
 
 def _run(name: str, scores: Mapping[str, float]) -> Run:

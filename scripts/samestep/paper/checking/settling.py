@@ -11,8 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from samestep.groups import grouped
 from samestep.paper.checking.captions import Caption, Place, places_in
-from samestep.paper.checking.claims import Claim, grouped
+from samestep.paper.checking.claims import Claim
 from samestep.paper.checking.readings import History, Reading
 from samestep.wording import count, position
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from samestep.evals.results import Answer, Comparison, Example, Report
+from samestep.groups import grouped
 from samestep.render import markdown
 from samestep.render.evaluation import tables
 from samestep.render.markdown import BUDGET, Section, code, inert, one_line
@@ -97,12 +98,10 @@ def _checks(found: Comparison) -> Section:
 
 
 def _examples(examples: Sequence[Example], each: int | None, length: int) -> Section:
-    by_kind: dict[str, list[Example]] = {}
-    for example in examples:
-        by_kind.setdefault(example.kind, []).append(example)
+    kinds = grouped(examples, lambda example: example.kind)
     # In turns, so that every kind is seen before the page ends.
-    turns = range(each or max(map(len, by_kind.values()), default=0))
-    shown = [own[turn] for turn in turns for own in by_kind.values() if turn < len(own)]
+    turns = range(each or max(map(len, kinds), default=0))
+    shown = [own[turn] for turn in turns for own in kinds if turn < len(own)]
     lines = [_example(example, length) for example in shown]
     more = " `--examples N` shows more." * (each is not None)
     return Section("Examples", [_DATA + more, "", *lines] if lines else [], spare=7, keep=2)

@@ -138,7 +138,6 @@ def _calibration(entries: Sequence[Entry]) -> Iterator[Plot]:
         each = round(float(np.mean(fits[0][2].n)))
         caption = (
             f"Each dot is about {each} items; below the dotted line, the probability is too high. "
-            "The "
-            "floor is the error that a perfectly calibrated model would show on a set of this size."
+            "The floor is the error that a perfectly calibrated model would show on this many."
         )
         yield Plot("calibration", caption, draw(paint, height=3.8))

@@ -66,7 +66,7 @@ def _gaps(report: Report) -> Iterator[Plot]:
             label(one.candidate.name if several or not one.readings else "common items"),
             one.delta or 0,
             one.interval,
-            {None: NEUTRAL, one.candidate.name: BETTER}.get(one.verdict.winner, WORSE),
+            {"good": BETTER, "bad": WORSE, "": NEUTRAL}[tables.tone(one)],
         )
         for one in report.comparisons[:_MOST_MARKS]
     ]

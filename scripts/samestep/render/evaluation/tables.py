@@ -56,6 +56,7 @@ def _trimmed(table: Table) -> Table:
 
 def headline(found: Comparison) -> Table:
     partly = any(found.n_common not in (None, side.n_items) for side in sides_of(found))
+    apart = any(value(side.own_value) != value(side.value) for side in sides_of(found))
     metric = found.metric + f" on the {found.n_common} scored in common" * partly
     header = [
         "Side",
@@ -73,7 +74,7 @@ def headline(found: Comparison) -> Table:
             ""
             if side.n_items is None
             else f"{side.n_items}{f' × {side.repeats}' * (side.repeats > 1)}",
-            value(side.own_value) if value(side.own_value) != value(side.value) else "",
+            value(side.own_value) * apart,
             ", ".join(map(value, side.seeds[:10])) + ", …" * (len(side.seeds) > 10),
         ]
         for side in sides_of(found)
@@ -95,7 +96,12 @@ def difference(found: Comparison) -> Iterator[str]:
     if found.fixed is not None:
         yield f"Fixed {found.fixed}, broke {found.broken}."
     if found.detectable is not None:
-        yield f"Smallest gap detectable here: {number(found.detectable, 2)}."
+        yield f"Smallest gap detectable at 80% power: {number(found.detectable, 2)}."
+
+
+def tone(found: Comparison) -> str:
+    """`good` or `bad` for a candidate that won or lost, and nothing without a winner."""
+    return {None: "", found.candidate.name: "good"}.get(found.verdict.winner, "bad")
 
 
 def candidates(report: Report) -> Table:
@@ -103,7 +109,7 @@ def candidates(report: Report) -> Table:
     rows = [
         [
             found.candidate.name,
-            found.verdict.evidence,
+            found.verdict.evidence + {"good": ", better", "bad": ", worse", "": ""}[tone(found)],
             value(found.candidate.value),
             gap(found.delta),
             span(found.interval),
@@ -113,10 +119,7 @@ def candidates(report: Report) -> Table:
         ]
         for found in report.comparisons
     ]
-    tones = [
-        {None: "", found.candidate.name: "good"}.get(found.verdict.winner, "bad")
-        for found in report.comparisons
-    ]
+    tones = list(map(tone, report.comparisons))
     note = f"Best first; p is corrected for their number (Holm). {report.ranking or ''}"
     return _trimmed(
         Table("Candidates", [*header, "Fixed / broken", "n"], rows, 2, tones, note.strip())

@@ -1,17 +1,10 @@
 """Compare ML runs at the same step.
 
 The Stop hook imports this package on a bare Python 3.9, so nothing is imported until it is used.
+Type checkers read `__init__.pyi`.
 """
 
 __version__ = "0.1.0"
-
-# `typing` itself would cost the hook a few milliseconds. Type checkers take the name as true.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from samestep.api import compare, from_dataframe, load_run, to_dataframe, to_markdown
-    from samestep.curves.result import Comparison
-    from samestep.errors import SamestepError
-    from samestep.model import Run, Series
 
 __all__ = [
     "Comparison",

@@ -1,5 +1,6 @@
 """`rank`, `ablate` and `report`."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -234,3 +235,49 @@ def test_a_run_that_is_first_scored_after_the_common_position_keeps_its_row(cli)
     found = cli.json("rank", "runs")
     assert names(found["runs"]) == ["b", "a"]
     assert any("late (first logs val/acc at step 3000)" in w["message"] for w in found["warnings"])
+
+
+def scored(name, scores, config=None):
+    """A run to step 400 that has a score at each hundred, except where that is None."""
+    columns = {"step": [100, 200, 300, 400], "val/acc": scores, "loss": [4, 3, 2, 1]}
+    write_run(f"runs/{name}", columns, config)
+
+
+@pytest.mark.parametrize("scores", [[0.1, "nan", 0.8, 0.9], [None, None, None, 0.9]])
+def test_a_run_with_no_value_at_the_position_keeps_its_row_and_gets_no_rank(cli, scores):
+    scored("a", [0.1, 0.2, None, None]), scored("b", [0.1, 0.3, 0.4, 0.5]), scored("odd", scores)
+    found = cli.json("rank", "runs")
+    assert names(found["runs"]) == ["b", "a"]
+    assert [run["reason"] for run in found["apart"]] == ["has no finite val/acc at step 200"]
+
+
+def test_a_run_whose_scores_stop_at_once_drags_nothing_back(cli):
+    trial("a", 0.7), trial("b", 0.8)
+    write_run("runs/mute", {"step": [100, 2000], "val/acc": [0.9, None], "train/loss": [2, 1]})
+    found = cli.json("rank", "runs")
+    assert (found["position"], names(found["apart"])) == (2000, ["mute"])
+
+
+def test_an_effect_is_judged_where_it_is_shown(cli):
+    for seed in range(3):
+        for name, early, late in (("base", 0.5, 0.6), ("slow", 0.4, 0.9), ("cut", 0.5, None)):
+            scores = [0.1, early + seed / 100, None, late and late + seed / 100]
+            scored(f"{name}-s{seed}", scores, {"kind": name, "seed": seed})
+    slow = cli.json("ablate", "runs")["effects"][0]
+    assert (slow["name"], slow["position"], slow["verdict"]["winner"]) == ("slow", 200, None)
+
+
+def test_ablate_and_select_ask_for_the_same_seeds(cli):
+    seeded("base", [0.80, 0.81, 0.82], {"A": 0, "B": 0})
+    seeded("a", [0.82, 0.83, 0.84], {"A": 1, "B": 0})
+    seeded("b", [0.90, 0.91, 0.92], {"A": 0, "B": 1})
+    wanted = [
+        re.search(r"About (\d+) seeds", cli.text(name, "runs"))[1] for name in ("ablate", "select")
+    ]
+    assert wanted[0] == wanted[1]
+
+
+def test_a_sweep_says_when_units_are_in_doubt(cli):
+    scored("healthy", [20, 50, 65, 72]), scored("failed", [0.96, 1.0, 0.88, 0.98])
+    found = cli.json("rank", "runs")
+    assert names(found["runs"]) == ["healthy", "failed"] and "unit-mismatch" in codes(found)

@@ -7,7 +7,9 @@ from scipy import stats
 from samestep.curves import dynamics
 from samestep.curves.align import Curve
 from samestep.curves.compare import compare
+from samestep.curves.options import Options
 from samestep.curves.projection import level_at, project
+from samestep.render.comparison import comparison_markdown
 from support.runs import run, series
 
 STEPS = np.arange(100.0, 10001, 100)
@@ -79,3 +81,15 @@ def test_nothing_is_projected_across_a_drop_in_the_learning_rate():
         for name, length, pace in (("a", 40, 1700), ("b", 100, 1500))
     )
     assert "learning rate changed" in compare(student, baseline).outlook.overtakes.refusal
+
+
+def test_an_accuracy_that_still_climbs_near_its_ceiling_is_no_plateau():
+    climbing = run("a", {"val/acc": 0.96 + 0.02 * np.log(STEPS / 10000)})
+    assert compare(climbing, climbing).histories[0].trend.state == "moving"
+
+
+def test_a_gap_that_turns_round_by_a_common_end_is_not_blamed_on_budgets():
+    arms = run("a", {"val/acc": [0.5, 0.6]}), run("b", {"val/acc": [0.4, 0.7]})
+    text = comparison_markdown(compare(*arms, Options(at=100)))
+    assert "At step 200, the last point of both, the gap has the other sign: -0.1." in text
+    assert "a gap of 10 percentage points" in text and "unequal budgets" not in text

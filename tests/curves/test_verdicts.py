@@ -234,3 +234,80 @@ def test_scores_counted_from_zero_and_from_one_are_flagged():
 def test_a_seed_whose_only_score_is_not_finite_is_lost():
     result = compare(group("a", HIGH), group("b", [*LOW, math.nan]))
     assert (result.baseline.crashed_seeds, result.verdict.winner) == (1, "a")
+
+
+def trained_on(arm, to):
+    """The same seeds, whose loss goes on to step `to` after their last score."""
+    loss = {"loss": series([2, 1], [100, to])}
+    return replace(arm, runs=tuple(replace(s, metrics={**s.metrics, **loss}) for s in arm.runs))
+
+
+@pytest.mark.parametrize(("end", "winner"), [(2200, "a"), (8000, None)])
+def test_a_score_from_long_before_the_end_names_no_winner(end, winner):
+    verdict = compare(trained_on(group("a", HIGH), end), trained_on(group("b", LOW), end)).verdict
+    assert verdict.winner == winner
+    assert winner or "last logged val/acc at step 2000" in verdict.reason
+
+
+def test_final_scores_from_different_steps_name_no_winner():
+    arms = trained_on(group("a", HIGH), 2000), trained_on(group("b", LOW, points=17), 2000)
+    assert "step 1700" in compare(*arms, Options(at="final")).verdict.reason
+
+
+def test_a_plateau_early_in_a_long_budget_is_not_convergence():
+    def level(name, finals, budget):
+        facts = {"status": "running", "config": {"max_steps": budget}}
+        seeds = (run(name, {"val/acc": [0.1, *[value] * 30]}, **facts) for value in finals)
+        return Arm(name, tuple(seeds))
+
+    assert compare(level("a", HIGH, 4000), level("b", LOW, 4000)).verdict.winner == "a"
+    assert compare(level("a", HIGH, 9000), level("b", LOW, 9000)).verdict.winner is None
+
+
+def test_evaluating_more_often_does_not_win_by_the_best_checkpoint():
+    random = np.random.default_rng(0)
+
+    def noisy(name, level, points):
+        steps = np.linspace(0, 2000, points + 1)[1:]
+        scores = (series(random.normal(level, 0.01, points), steps) for _ in range(8))
+        return Arm(name, tuple(run(name, {"val/acc": one}, status="finished") for one in scores))
+
+    lucky = compare(noisy("a", 0.8, 200), noisy("b", 0.8, 10), Options(at="best"))
+    assert lucky.rows[0].interval[0] > 0
+    assert lucky.verdict.evidence == "confounded" and "unequal-evaluations" in codes(lucky)
+    better = compare(noisy("a", 0.9, 200), noisy("b", 0.8, 10), Options(at="best"))
+    assert better.verdict.winner == "a"
+
+
+def test_the_reading_is_of_the_target_that_names_the_winner():
+    arms = with_second_target(group("a", HIGH), HIGH), group("b", [0.89, 0.905, 0.92])
+    result = compare(arms[0], with_second_target(arms[1], LOW))
+    assert (result.verdict.winner, result.lead.metric) == ("a", "val/f1")
+
+
+def test_a_lesser_target_does_not_name_a_winner_that_trails_on_the_leading_one():
+    arms = with_second_target(group("a", HIGH), HIGH), group("b", [0.90, 0.915, 0.93])
+    verdict = compare(arms[0], with_second_target(arms[1], LOW)).verdict
+    assert verdict.winner is None and "disagree" in verdict.reason
+
+
+def test_a_proxy_that_is_named_to_decide_gets_the_spread_and_is_called_no_target():
+    first, second = (run(name, {"val/acc": [0.5], "loss": [x]}) for name, x in (("a", 1), ("b", 2)))
+    result = compare(first, second, Options(primary="loss", seed_sd=0.1))
+    assert result.row("val/acc").interval is None and result.row("loss").interval
+    assert result.verdict.reason.startswith("loss is not a target metric")
+
+
+def test_the_advice_fits_what_is_missing():
+    timed = (replace(group(n, [v]).runs[0], runtime=7200) for n, v in (("a", 0.9), ("b", 0.8)))
+    assert compare(*timed, Options(at=1000)).verdict.to_settle == (
+        "Compare at step 2000, where both end.",
+        "Run 3 seeds of each (4 more runs, about 8 h in all), or give the spread between seeds "
+        "with --seed-sd.",
+    )
+
+
+def test_a_run_that_never_left_chance_is_sent_to_diagnose():
+    healthy = run("b", {"val/acc": rising(0.9)})
+    assert "no-progress" in codes(compare(run("a", {"val/acc": [0.1, 0.11] * 10}), healthy))
+    assert "no-progress" not in codes(compare(run("a", {"val/acc": rising(0.4)}), healthy))

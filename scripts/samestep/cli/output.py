@@ -1,5 +1,6 @@
 """How every command prints its result."""
 
+import functools
 import os
 import re
 import stat
@@ -10,6 +11,7 @@ from typing import Any
 import click
 
 from samestep.errors import SamestepError
+from samestep.gate import receipts
 from samestep.notices import Notice
 from samestep.render.jsonout import to_json
 from samestep.userdirs import write_atomically
@@ -24,8 +26,15 @@ def emit(
     body: Callable[[], Mapping[str, Any]],
     markdown: Callable[[], str],
     warnings: Iterable[Notice] = (),
+    receipt: Callable[[str], receipts.Receipt] | None = None,
 ) -> None:
-    """Print the JSON or the Markdown form. Only the one asked for is built."""
+    """Print the JSON or the Markdown form, and leave the Stop hook a `receipt` for the Markdown.
+
+    Only what is wanted is built.
+    """
+    markdown = functools.cache(markdown)
+    if receipt is not None and receipts.wanted():
+        receipts.leave(receipt(markdown()))
     show(to_json(body(), warnings) if as_json else markdown())
 
 

@@ -21,7 +21,7 @@ def cautions(
     if not deciding:
         yield Notice(
             "proxy-only",
-            "No target metric can be compared. A better proxy, such as a lower loss, does not "
+            "No target metric has a say here. A better proxy, such as a lower loss, does not "
             "mean a better model.",
         )
     if single := listing(dict.fromkeys(arm.name for arm in arms if len(arm.runs) == 1)):
@@ -32,6 +32,8 @@ def cautions(
             "Each value is the best of many checkpoints, chosen on the same data, so it flatters "
             "the run that was evaluated more often.",
         )
+    for line in deciding[:1]:
+        yield from _no_progress(line)
     for line in lines:
         if line.row.role != "context" and not line.row.detail:
             yield from _non_finite(line)
@@ -47,6 +49,24 @@ def _non_finite(line: Line) -> Iterator[Notice]:
                 f"The last {strand.key} of {strand.arm.name} is not finite. samestep diagnose "
                 "finds where that began.",
             )
+
+
+def _no_progress(line: Line) -> Iterator[Notice]:
+    """A run that is far behind and still where it began needs a diagnosis, not more seeds."""
+    row = line.row
+    behind = int(row.leader == row.run.name)
+    cell, curve = (row.run, row.baseline)[behind], line.strands[behind].mean
+    if row.leader is None or curve is None or cell.value is None or cell.position is None:
+        return
+    gap, size = abs(row.delta or 0), max(abs(row.run.value or 0), abs(row.baseline.value or 0))
+    first = float(curve.values[0])
+    gain = (cell.value - first) * (1 if row.higher_is_better else -1)
+    if curve.count_to(cell.position) >= 5 and gap > size / 2 and gain < gap / 20:
+        yield Notice(
+            "no-progress",
+            f"{cell.name} has made next to no progress on {row.metric}, which began at "
+            f"{number(first, 3)}. Run samestep diagnose on it before spending more seeds.",
+        )
 
 
 def _loss_scale(line: Line) -> Iterator[Notice]:
@@ -93,10 +113,19 @@ def metric_guesses(lines: Sequence[Line], lead: Line | None) -> Iterator[Guess]:
         yield Guess("Paired by meaning", listing(respelled), "--pair KEY=KEY")
 
 
-def why_no_target(lines: Sequence[Line]) -> str:
-    line = next((line for line in lines if line.row.role == "target"), None)
+def why_no_target(lines: Sequence[Line], primary: str | None) -> str:
+    if primary is None:
+        line = next((line for line in lines if line.row.role == "target"), None)
+    else:
+        line = next((line for line in lines if line.metric.is_named([primary])), None)
     if line is None:
-        return "Neither run logs a target metric"
+        return (
+            f"{primary} has no place on this axis"
+            if primary
+            else "Neither run logs a target metric"
+        )
+    if line.row.role != "target":
+        return f"{line.row.metric} is not a target metric"
     row = line.row
     for cell, strand in zip((row.run, row.baseline), line.strands, strict=True):
         if cell.value is None and strand.mean is not None:
@@ -106,7 +135,9 @@ def why_no_target(lines: Sequence[Line]) -> str:
                 f"{first}"
             )
         if cell.value is None:
-            return f"{cell.name} has no {row.metric} to compare yet"
+            return f"{cell.name} has no {row.metric} to compare" + " yet" * (
+                cell.method == "not yet"
+            )
         if not math.isfinite(cell.value):
             return f"{row.metric} of {cell.name} is not finite"
     return f"{row.metric} cannot be compared at one position and in one unit"

@@ -3,8 +3,8 @@
 import glob
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
 from samestep import configs
 from samestep.configs import diff
@@ -13,7 +13,8 @@ from samestep.model import Arm
 from samestep.notices import Guess, Notice
 from samestep.wording import listing
 
-Kind = Literal["intended", "seed", "unintended", "derived"]
+# In the order in which they are shown.
+Kind = Literal["intended", "unintended", "derived", "seed"]
 
 # Settings that change what a number means, with the warning for each. The first match counts.
 _MEASUREMENT = (
@@ -77,45 +78,34 @@ def changes(run: Arm, baseline: Arm, vary: Sequence[str]) -> Changes:
     keys = diff.differing([first.config, second.config])
     derived = _derived(keys, run, baseline)
     variables = [key for key in keys if not diff.is_seed(key) and key not in derived]
-    sole = (
-        not vary and len({_setting_of(key, first.config, second.config) for key in variables}) == 1
-    )
+
+    def setting_of(key: str) -> object:
+        """`lr` and `optimizer.lr` with the same values are one setting that was recorded twice."""
+        values = (diff.normal(side.config.get(key)) for side in (first, second))
+        return key.rpartition(".")[2].lower(), *values
+
+    sole = not vary and len(set(map(setting_of, variables))) == 1
+    meant = variables if sole else [key for key in keys if diff.matches(key, vary)]
+    intended = set(map(setting_of, meant))
 
     def kind(key: str) -> Kind:
-        if diff.matches(key, vary) or (sole and key in variables):
+        if setting_of(key) in intended:
             return "intended"
         return "seed" if diff.is_seed(key) else "derived" if key in derived else "unintended"
 
     items = [Change(key, first.config.get(key), second.config.get(key), kind(key)) for key in keys]
-    intended = {
-        _setting_of(item.key, first.config, second.config)
-        for item in items
-        if item.kind == "intended"
-    }
-    items = [
-        replace(item, kind="intended")
-        if _setting_of(item.key, first.config, second.config) in intended
-        else item
-        for item in items
-    ]
     warnings = [notice for item in items if (notice := measurement(item, vary))]
     if others := [item.key for item in items if item.kind == "unintended"]:
         advice = "" if vary else " Name those that the experiment is about with --vary."
-        warnings.append(
-            Notice(
-                "config-mismatch",
-                f"The configs {'also ' * bool(vary)}differ in {listing(others)}.{advice}",
-            )
-        )
-    guesses = (
-        [Guess("Intended change", f"{variables[0]}, the only one", "--vary KEY")] if sole else []
-    )
-    order = ("intended", "unintended", "derived", "seed")
-    return Changes(
-        tuple(sorted(items, key=lambda item: order.index(item.kind))),
-        tuple(warnings),
-        tuple(guesses),
-    )
+        message = f"The configs {'also ' * bool(vary)}differ in {listing(others)}.{advice}"
+        warnings.append(Notice("config-mismatch", message))
+    guesses = []
+    if sole:
+        is_length = configs.keys_named(dict.fromkeys(variables), (*configs.EPOCHS, *configs.STEPS))
+        chosen = f"{variables[0]}, the only one" + " (one recipe, two budgets)" * bool(is_length)
+        guesses.append(Guess("Intended change", chosen, "--vary KEY"))
+    items.sort(key=lambda item: get_args(Kind).index(item.kind))
+    return Changes(tuple(items), tuple(warnings), tuple(guesses))
 
 
 def swept(keys: Iterable[str], vary: Sequence[str]) -> tuple[str, ...]:
@@ -127,11 +117,6 @@ def _measures(key: str) -> tuple[str, str] | None:
     plain = configs.plain_key(key)
     found = (item[:2] for item in _MEASUREMENT if re.search(rf"(?:^|\.)(?:{item[2]})$", plain))
     return next(found, None)
-
-
-def _setting_of(key: str, *both: Any) -> object:
-    """`lr` and `optimizer.lr` with the same values are one setting that was recorded twice."""
-    return key.rpartition(".")[2].lower(), *(diff.normal(config.get(key)) for config in both)
 
 
 def _derived(keys: Sequence[str], run: Arm, baseline: Arm) -> list[str]:

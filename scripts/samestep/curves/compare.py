@@ -7,7 +7,7 @@ from samestep.curves import budget, fairness, outlook, schedule, seeds
 from samestep.curves.axis import choose_axis, with_derived_axes
 from samestep.curves.cautions import cautions, metric_guesses, why_no_target
 from samestep.curves.changes import changes
-from samestep.curves.lines import deciding_lines, read_lines, suite_of
+from samestep.curves.lines import deciding_lines, leading_line, read_lines, suite_of
 from samestep.curves.options import Options
 from samestep.curves.pairing import with_primary_found
 from samestep.curves.result import Comparison, Mode, Standing
@@ -18,8 +18,13 @@ from samestep.notices import distinct
 from samestep.wording import listing, position
 
 
-def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None) -> Comparison:
-    """Both at the furthest position that both have reached, unless `options.at` says otherwise."""
+def compare(
+    run: Run | Arm, baseline: Run | Arm, options: Options | None = None, family: int = 1
+) -> Comparison:
+    """Both at the furthest position that both have reached, unless `options.at` says otherwise.
+
+    Where this is one of a `family` of comparisons, the advice on more seeds allows for them all.
+    """
     given = [_with_axes(side) for side in (run, baseline)]
     _refuse_overlap(*given)
     options = with_primary_found(given, options or Options())
@@ -31,10 +36,9 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
     mode: Mode = options.at if isinstance(options.at, str) else "aligned"
     at = _position(arms, axis, options) if mode == "aligned" else None
 
-    lines, reading_warnings = read_lines(arms, axis, at, mode, options)
+    lines, reading_warnings = read_lines(arms, axis, at, options)
     deciding = deciding_lines(lines, options)
-    proxies = [line for line in lines if line.row.role == "proxy" and None not in line.metric.keys]
-    lead = next((line for line in (*deciding, *proxies) if line.row.delta is not None), None)
+    lead = leading_line(lines, deciding, options)
 
     config = changes(*arms, options.vary)
     phases, unfair = schedule.check(arms, axis, at)
@@ -43,29 +47,26 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
         *choice.obstacles,
         *unfair,
         *ending.warnings,
+        *(fairness.unequal_tries(lead.strands, lead.row) if lead and mode == "best" else ()),
         *fairness.task_mismatch(*arms),
         *fairness.survivor_bias(rolls, lead.row if lead else None),
         *(notice for arm in arms for notice in seeds.doubts(arm)),
         *config.warnings,
-        *(
-            item
-            for arm in arms
-            for seed in arm.runs
-            for item in seed.warnings
-            if item.code == "incomplete"
-        ),
+        *(item for seed in usable for item in seed.warnings if item.code == "incomplete"),
     ]
-
-    view = (
-        outlook.outlook(lead.strands, lead.row, bool(unfair)) if lead and at is not None else None
-    )
+    unsettled = ending.unsettled
+    if lead is not None:
+        unsettled = unsettled or fairness.scored_early(lead.strands, mode)
+        unsettled = None if outlook.converged(lead.strands, lead.row) else unsettled
     # A task score does not depend on how the text was cut into tokens, and a loss does.
     on_losses = any(line.metric.meaning.is_loss for line in deciding)
     case = Case(
         deciding=[line.row for line in deciding],
         obstacles=[item for item in obstacles if on_losses or item.code != "tokenizer-mismatch"],
-        unsettled=None if lead and outlook.converged(lead.strands, lead.row) else ending.unsettled,
-        no_target=why_no_target(lines),
+        unsettled=unsettled,
+        no_target=why_no_target(lines, options.primary),
+        family=family,
+        seconds=_run_seconds(usable) if family == 1 else None,
     )
 
     every = [seed for arm in given for seed in arm.runs]
@@ -74,14 +75,15 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
         *choice.warnings,
         *reading_warnings,
         *cautions(arms, lines, deciding, mode),
+        *schedule.unknown(arms, phases, axis),
+        *(notice for roll in rolls for notice in roll.warnings),
+        *(notice for seed in every for notice in seed.warnings),
     ]
-    warnings += schedule.unknown(arms, phases, axis)
-    warnings += [notice for roll in rolls for notice in roll.warnings]
-    warnings += [notice for seed in every for notice in seed.warnings]
     guesses = [*choice.guesses, *metric_guesses(lines, lead), *config.guesses]
     # Whether the runs have finished matters only once their noise is known.
     guesses += ending.guesses if any(line.row.estimate for line in deciding) else ()
     guesses += [guess for seed in every for guess in seed.guesses]
+    proxies = [line for line in lines if line.row.role == "proxy" and None not in line.metric.keys]
     return Comparison(
         axis=axis,
         position=at if at is not None or lead is None else lead.row.position,
@@ -95,9 +97,11 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
             outlook.history(strand, strand.mean, line.row)
             for line in lines
             for strand in line.strands
-            if line.row.role != "context" and strand.mean is not None
+            if (line.row.role != "context" or line is lead) and strand.mean is not None
         ),
-        outlook=view,
+        outlook=outlook.outlook(lead.strands, lead.row, bool(unfair))
+        if lead and at is not None
+        else None,
         suite=suite_of(deciding),
         config=config.items,
         verdict=judge(case),
@@ -107,6 +111,12 @@ def compare(run: Run | Arm, baseline: Run | Arm, options: Options | None = None)
         warnings=distinct(warnings),
         guesses=tuple(dict.fromkeys(guesses)),
     )
+
+
+def _run_seconds(runs: Sequence[Run]) -> float | None:
+    """How long a whole run takes, by those that are known to be whole."""
+    known = [run.runtime for run in runs if run.runtime and budget.finished(run)]
+    return sum(known) / len(known) if known else None
 
 
 def _with_axes(side: Run | Arm) -> Arm:

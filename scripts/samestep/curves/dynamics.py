@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from samestep.curves.align import Curve, on_one_grid
-from samestep.model import Floats
 
 # Below this, neither jitter nor a trend can be told.
 FEWEST_POINTS = 8
@@ -31,12 +30,9 @@ class Jitter:
 def jitter(run: Curve, baseline: Curve, end: float) -> Jitter | None:
     """The mean of the recent gap, and its standard deviation about a straight line."""
     grid, (first, second) = on_one_grid([run, baseline], end)
-    points = min(_JITTER_POINTS, max(FEWEST_POINTS, len(grid) // 3))
-    if len(grid) < FEWEST_POINTS or not np.isfinite([first[-points:], second[-points:]]).all():
-        return None
-    gap = (first - second)[-points:]
-    _, residuals = _line(grid[-points:], gap)
-    return Jitter(float(gap.mean()), math.sqrt(residuals @ residuals / (points - 2)), points)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gap = _recent(Curve(grid, first - second))
+    return None if gap is None else Jitter(float(gap.values.mean()), _spread(gap, 1), len(gap))
 
 
 def own_jitter(curve: Curve) -> float | None:
@@ -44,22 +40,28 @@ def own_jitter(curve: Curve) -> float | None:
 
     A straight line would count the bend of an early curve as noise, and tie runs far apart.
     """
+    recent = _recent(curve)
+    return None if recent is None else _spread(recent, 2)
+
+
+def _recent(curve: Curve) -> Curve | None:
+    """The last third of the curve, within limits. None if it is too short or not finite."""
     points = min(_JITTER_POINTS, max(FEWEST_POINTS, len(curve) // 3))
-    if len(curve) < FEWEST_POINTS or not np.abs(curve.values[-points:]).max() < 1e100:
-        return None
-    x = curve.positions[-points:]
-    x = (x - x.mean()) / np.ptp(x)
-    _, residuals = _line(x, curve.values[-points:])
-    _, residuals = _line(_line(x, x**2)[1], residuals)
-    spread = math.sqrt(residuals @ residuals / (points - 3))
+    recent = Curve(curve.positions[-points:], curve.values[-points:])
+    return recent if _is_usable(recent) else None
+
+
+def _is_usable(curve: Curve) -> bool:
+    """NaN fails the comparison, as does a value whose square would overflow."""
+    return len(curve) >= FEWEST_POINTS and bool(np.abs(curve.values).max() < 1e100)
+
+
+def _spread(curve: Curve, degree: int) -> float:
+    """The standard deviation about the least-squares polynomial. Rounding error is none."""
+    powers = np.vander((curve.positions - curve.last) / (curve.last - curve.first), degree + 1)
+    residuals = curve.values - powers @ np.linalg.lstsq(powers, curve.values)[0]
+    spread = math.sqrt(residuals @ residuals / (len(curve) - degree - 1))
     return spread if spread > 1e-12 * abs(curve.values[-1]) else 0.0
-
-
-def _line(x: Floats, y: Floats) -> tuple[float, Floats]:
-    """The slope of the least-squares line, and what it leaves."""
-    x, y = x - x.mean(), y - y.mean()
-    slope = float(x @ y / (x @ x))
-    return slope, y - slope * x
 
 
 @dataclass(frozen=True)
@@ -72,15 +74,16 @@ class Trend:
     tolerance: float | None = None
 
 
-def trend(curve: Curve) -> Trend:
+def trend(curve: Curve, is_share: bool = False) -> Trend:
     """An equivalence test (Schuirmann 1987): a plateau must be shown, not just left unrefuted.
 
     Learning slows with time, so the tail is fitted against the logarithm of the position. The 90%
-    interval for the drift must lie within 1% of the value.
+    interval for the drift must lie within 1% of the value. For a share such as an accuracy, that
+    is too lax near the ceiling, where it must lie within a tenth of what is left to gain.
     """
     found = Trend("unknown")
     for part in (3, 8, 16):
-        recent = _trend_over(curve, max(FEWEST_POINTS, len(curve) // part))
+        recent = _trend_over(curve, max(FEWEST_POINTS, len(curve) // part), is_share)
         # A longer stretch is more precise, unless the end shows that it is out of date.
         outdated = found.drift is None or abs(found.drift - (recent.drift or 0)) > (
             recent.margin or 0
@@ -90,24 +93,23 @@ def trend(curve: Curve) -> Trend:
     return found
 
 
-def _trend_over(curve: Curve, points: int) -> Trend:
+def _trend_over(curve: Curve, points: int, is_share: bool) -> Trend:
     x, y = curve.positions[-points:], curve.values[-points:]
-    if (
-        len(curve) < FEWEST_POINTS
-        or x[0] <= 0
-        or not np.isfinite(y).all()
-        or np.abs(y).max() > 1e100
-    ):
+    if not _is_usable(Curve(x, y)) or x[0] <= 0:
         return Trend("unknown")
     horizons = np.log(x) / math.log(1.25)
-    drift, residuals = _line(horizons, y)
+    horizons -= horizons.mean()
+    level = float(y.mean())
+    drift = float(horizons @ (y - level) / (horizons @ horizons))
+    residuals = y - level - drift * horizons
     squares = float(residuals @ residuals)
     # Neighbouring checkpoints share their noise, so they count as fewer points.
     likeness = min(max(float(residuals[1:] @ residuals[:-1]) / squares, 0), 0.95) if squares else 0
     effective = max(points * (1 - likeness) / (1 + likeness), 4)
     error = math.sqrt(squares / (effective - 2) / (points * horizons.var()))
     margin = _t95(effective - 2) * error
-    tolerance = _TOLERANCE * abs(float(y.mean()))
+    left = (1 if level <= 1 else 100) - level if is_share else math.inf
+    tolerance = min(_TOLERANCE * abs(level), max(left / 10, _TOLERANCE / 5 * abs(level)))
     if abs(drift) + margin <= tolerance:
         return Trend("plateau", drift, margin, tolerance)
     moving = abs(drift) > max(margin, tolerance)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from samestep.curves import rows, suite, units
 from samestep.curves.options import Options
 from samestep.curves.pairing import Metric, pair_metrics
-from samestep.curves.result import Mode, Row, Suite
+from samestep.curves.result import Row, Suite
 from samestep.curves.strand import Strand
+from samestep.curves.verdict import beyond_noise
 from samestep.errors import SamestepError
 from samestep.model import Arm, Axis
 from samestep.notices import Notice
@@ -27,9 +28,9 @@ class Line:
 
 
 def read_lines(
-    arms: tuple[Arm, Arm], axis: Axis, at: float | None, mode: Mode, options: Options
+    arms: tuple[Arm, Arm], axis: Axis, at: float | None, options: Options
 ) -> tuple[list[Line], list[Notice]]:
-    """Every metric that has a place on `axis`: at `at`, or with None at each arm's own `mode`."""
+    """Every metric that has a place on `axis`: at `at`, or with None at each arm's own place."""
     lines: list[Line] = []
     warnings: list[Notice] = []
     off_axis = []
@@ -47,14 +48,12 @@ def read_lines(
             scale = units.scale_to_first(metric, arms, (first.mean, second.mean), options.units)
         warnings += [_unit_warning(metric, arms[1], scale)] if scale != 1 else []
         strands = first, second.scaled(scale or 1)
-        if at is None:
-            place, cells = rows.own_cells(
-                strands, mode, metric.meaning.higher_is_better, options.window
-            )
+        place, cells = rows.read_cells(strands, at, options, metric.meaning.higher_is_better)
+        # A spread that the user gives is in the units of one metric: the one that decides.
+        if options.primary is None:
+            leads = metric.role == "target" and all(line.row.delta is None for line in lines)
         else:
-            place, cells = rows.aligned_cells(strands, at, options.window)
-        # A spread that the user gives is in the units of one metric: the first that can decide.
-        leads = metric.role == "target" and all(line.row.delta is None for line in lines)
+            leads = metric.is_named([options.primary])
         spread = options.seed_sd if leads else None
         row = rows.row(metric, strands, place, cells, comparable=scale is not None, seed_sd=spread)
         lines.append(Line(metric, strands, row))
@@ -92,7 +91,24 @@ def deciding_lines(lines: Sequence[Line], options: Options) -> list[Line]:
     named = [line for line in targets if line.metric.is_named(options.target)]
     usable = [line for line in named or targets if line.row.delta is not None]
     usable = [line for line in usable if line.row.higher_is_better is not None] or usable
-    return [line for line in usable if not line.row.detail] or usable
+    usable = [line for line in usable if not line.row.detail] or usable
+    # A winner is read off the first, so that is the first which could name the same one.
+    agreeing = (
+        row
+        for row in beyond_noise([line.row for line in usable])
+        if usable[0].row.leader in (None, row.leader)
+    )
+    first = next(agreeing, None)
+    return sorted(usable, key=lambda line: line.row is not first)
+
+
+def leading_line(lines: Sequence[Line], deciding: Sequence[Line], options: Options) -> Line | None:
+    """What the reading speaks of: the deciding target, the metric that was named, or a proxy."""
+    named = [line for line in lines if line.metric.is_named([options.primary or ""])]
+    proxies = [line for line in lines if line.row.role == "proxy"]
+    return next(
+        (line for line in (*deciding, *named, *proxies) if line.row.delta is not None), None
+    )
 
 
 def suite_of(deciding: Sequence[Line]) -> Suite | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from samestep.curves import budget, dynamics, schedule
 from samestep.curves.align import Curve, Point
+from samestep.curves.metric_names import meaning
 from samestep.curves.projection import Projection, level_at, project
 from samestep.curves.result import History, Lag, Mark, Outlook, Row
 from samestep.curves.strand import Strand
@@ -26,9 +27,13 @@ def history(strand: Strand, curve: Curve, row: Row) -> History:
         ),
         best=None if best is None else _mark(strand, best),
         tried=len(curve),
-        trend=dynamics.trend(curve),
+        trend=_trend(curve, row),
         annealed=schedule.is_annealed(schedule.rate_curve(strand.runs[0], strand.axis)),
     )
+
+
+def _trend(curve: Curve, row: Row) -> dynamics.Trend:
+    return dynamics.trend(curve, bool(row.higher_is_better) and meaning(row.metric).bounded)
 
 
 def _mark(strand: Strand, point: Point) -> Mark:
@@ -46,9 +51,9 @@ def converged(strands: Sequence[Strand], row: Row) -> bool:
     for strand, cell in zip(strands, (row.run, row.baseline), strict=True):
         curve = strand.mean
         so_far = None if curve is None or cell.position is None else curve.until(cell.position)
-        if curve is None or so_far is None:
+        if curve is None or so_far is None or _has_far_to_go(strand.runs[0]):
             return False
-        level = dynamics.trend(so_far)
+        level = _trend(so_far, row)
         if level.state != "plateau" or level.tolerance is None:
             return False
         # Three horizons are about as much training again, which must not be able to close the gap.
@@ -57,6 +62,14 @@ def converged(strands: Sequence[Strand], row: Row) -> bool:
         if abs(row.delta or 0) <= could_move or not has_moved <= level.tolerance:
             return False
     return True
+
+
+def _has_far_to_go(run: Run) -> bool:
+    """A curve is also flat before its learning rate drops, after which the order may change."""
+    plan = budget.budget(run)
+    if plan is None or budget.finished(run):
+        return False
+    return (budget.reach(run, plan.axis) or math.inf) < plan.length / 2
 
 
 def outlook(strands: tuple[Strand, Strand], row: Row, schedules_differ: bool) -> Outlook | None:
@@ -87,7 +100,7 @@ def outlook(strands: tuple[Strand, Strand], row: Row, schedules_differ: bool) ->
         lag=None if noisy else _lag(row, baseline if behind else run, behind),
         overtakes=towards(baseline) if behind else None,
         reaches_final=towards(level_at(final)) if to_come else None,
-        unaligned_delta=unaligned if unaligned * row.delta < 0 else None,
+        unaligned_delta=unaligned if -math.inf < unaligned * row.delta < 0 else None,
     )
 
 
@@ -105,20 +118,15 @@ def _lag(row: Row, ahead: Curve, run_is_behind: bool) -> Lag | None:
     if row.leader is None or back.value is None or row.position is None:
         return None
     place = dynamics.first_reached(ahead, back.value, bool(row.higher_is_better))
-    return (
-        None
-        if place is None or not ahead.first < place <= row.position
-        else Lag(front.name, back.name, back.value, place)
-    )
+    if place is None or not ahead.first < place <= row.position:
+        return None
+    return Lag(front.name, back.name, back.value, place)
 
 
 def _warmup(run: Run, axis: Axis) -> float:
     rates = schedule.rate_curve(run, axis)
-    return (
-        0
-        if rates is None or not rates.values.argmax()
-        else rates.point(int(rates.values.argmax())).position
-    )
+    peak = 0 if rates is None else int(rates.values.argmax())
+    return rates.point(peak).position if rates and peak else 0
 
 
 def _interruption(run: Run, axis: Axis, curve: Curve) -> str | None:

@@ -147,7 +147,7 @@ class Outlook:
     lag: Lag | None = None
     overtakes: Projection | None = None
     reaches_final: Projection | None = None
-    # The gap between the last values, where their unequal budgets turn the aligned one around.
+    # The gap between the last values, where it has the other sign than the aligned one.
     unaligned_delta: float | None = None
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from samestep.curves import seeds, suite
+from samestep.curves import budget, seeds, suite
 from samestep.curves.align import Curve, Point, meeting_point, on_one_grid, window_start
+from samestep.curves.options import Options
 from samestep.curves.pairing import Metric
-from samestep.curves.result import Cell, Mode, Row, Seed
+from samestep.curves.result import Cell, Row, Seed
 from samestep.curves.strand import Strand
 
 # Values that are only "nearest" are subtracted if they lie this close, as steps 999 and 1000 do.
@@ -19,8 +20,17 @@ _ROUNDING = 5.1e-5
 _METHODS = ("exact", "interpolated", "nearest")
 
 
-def aligned_cells(
-    strands: Sequence[Strand], limit: float, window: int | None = None
+def read_cells(
+    strands: Sequence[Strand], limit: float | None, options: Options, higher_is_better: bool | None
+) -> tuple[float | None, list[Cell]]:
+    """Each strand's cell, aligned up to `limit` or with None at its own last or best value."""
+    if limit is not None:
+        return _aligned_cells(strands, limit, options.window)
+    return _own_cells(strands, higher_is_better if options.at == "best" else None, options.window)
+
+
+def _aligned_cells(
+    strands: Sequence[Strand], limit: float, window: int | None
 ) -> tuple[float | None, list[Cell]]:
     """The latest position up to `limit` that all strands share, and each one's cell there."""
     begun = [strand for strand in strands if any(curve.count_to(limit) for curve in strand.curves)]
@@ -36,14 +46,13 @@ def aligned_cells(
     return position, cells
 
 
-def own_cells(
-    strands: Sequence[Strand], mode: Mode, higher_is_better: bool | None, window: int | None
+def _own_cells(
+    strands: Sequence[Strand], highest: bool | None, window: int | None
 ) -> tuple[float | None, list[Cell]]:
-    """Each strand's last or best value, and their position if that happens to be one."""
+    """Each one's highest, lowest or (None) last value, and their position if that is one."""
 
     def chosen(curve: Curve) -> Point:
-        best = mode == "best" and higher_is_better is not None
-        point = curve.best(bool(higher_is_better)) if best else curve.point(-1)
+        point = curve.point(-1) if highest is None else curve.best(highest)
         return _windowed(
             curve, point, window_start([curve], point.position, window) if window else None
         )
@@ -67,7 +76,8 @@ def _windowed(curve: Curve, point: Point, start: float | None) -> Point:
 
 
 def _absent(strand: Strand, index: int) -> Cell:
-    waiting = index == 0 or bool(strand.curves)
+    """The first is the run in question, which may still come to log what the others have."""
+    waiting = bool(strand.curves) or (index == 0 and not all(map(budget.finished, strand.arm.runs)))
     return Cell(
         strand.arm.name, strand.arm.id, None, "not yet" if waiting else "not logged", strand.key
     )
@@ -129,7 +139,8 @@ def row(
         detail=metric.detail,
         across_tasks=across_tasks,
     )
-    if run.value is None or baseline.value is None or not comparable or not _near(cells, position):
+    near = is_near(run, position) and is_near(baseline, position)
+    if run.value is None or baseline.value is None or not comparable or not near:
         return plain
     if not math.isfinite(delta := run.value - baseline.value):
         return plain
@@ -141,7 +152,11 @@ def row(
             suite.by_task(first, strands[0].tasks), suite.by_task(second, strands[1].tasks)
         )
         return replace(plain, delta=delta, estimate=estimate, covers="seeds" if estimate else None)
-    noise = None if metric.role == "context" else seeds.difference(first, second, seed_sd)
+    noise = (
+        None
+        if metric.meaning.higher_is_better is None and metric.role == "context"
+        else seeds.difference(first, second, seed_sd)
+    )
     return replace(
         plain, delta=delta, estimate=noise[0] if noise else None, covers=noise[1] if noise else None
     )
@@ -156,10 +171,9 @@ def _one_curve(strands: tuple[Strand, Strand]) -> bool:
     return len(grid) > 2 and bool(np.allclose(first, second, rtol=_ROUNDING, atol=0))
 
 
-def _near(cells: Sequence[Cell], position: float | None) -> bool:
-    places = [
-        item.position for cell in cells for item in cell.seeds or [cell] if item.method == "nearest"
-    ]
+def is_near(cell: Cell, position: float | None) -> bool:
+    """Whether the value can stand for `position`, though it may have been logged elsewhere."""
+    places = [item.position for item in cell.seeds or [cell] if item.method == "nearest"]
     return all(
         place is not None and position is not None and math.isclose(place, position, rel_tol=_CLOSE)
         for place in places

@@ -95,13 +95,26 @@ def check(
     # Of many arms, the two that are furthest apart.
     ordered = sorted(phases, key=lambda item: (item.fraction_done or 0, -(item.of_peak or 0)))
     described = "; ".join(
-        describe(item) for item in phases if item is ordered[0] or item is ordered[-1]
+        _described(item) for item in phases if item is ordered[0] or item is ordered[-1]
     )
+    further = _further_annealed(ordered[0], ordered[-1])
+    bias = f"Annealing flatters {further}" if further else "A run gains as its rate anneals"
     message = (
-        f"The schedules differ at {position(axis, at)}: {described}. A run gains as its rate "
-        "anneals, so this gap does not say which recipe is better."
+        f"The schedules differ at {position(axis, at)}: {described}. {bias}, so this gap does not "
+        "say which recipe is better."
     )
     return phases, [Notice("schedule-mismatch", message)]
+
+
+def _further_annealed(first: Phase, second: Phase) -> str | None:
+    """By the rates themselves where both are logged, and else by the share of the schedule."""
+    if first.of_peak is not None and second.of_peak is not None:
+        lead = second.of_peak - first.of_peak
+    elif first.fraction_done is not None and second.fraction_done is not None:
+        lead = first.fraction_done - second.fraction_done
+    else:
+        return None
+    return None if abs(lead) < 0.01 else first.name if lead > 0 else second.name
 
 
 def unknown(arms: Sequence[Arm], phases: Sequence[Phase | None], axis: Axis) -> list[Notice]:
@@ -111,8 +124,7 @@ def unknown(arms: Sequence[Arm], phases: Sequence[Phase | None], axis: Axis) -> 
     if not silent or min(ends) > 0.9 * max(ends):
         return []
     message = (
-        f"No learning-rate schedule is on record for {listing(silent)}. If the shorter "
-        "run was "
+        f"No learning-rate schedule is on record for {listing(silent)}. If the shorter run was "
         "planned to be shorter, its rate has annealed further, and that flatters it here."
     )
     return [Notice("schedule-unknown", message)]
@@ -146,7 +158,7 @@ def _rates_part(phases: Sequence[Phase]) -> bool:
     return high - low > 0.05 or (high > 5 * low and high > 0.005)
 
 
-def describe(item: Phase) -> str:
+def _described(item: Phase) -> str:
     parts = []
     if item.length is not None:
         length = f"{number(item.length.length, 9)}-{item.length.axis} schedule"

@@ -1,22 +1,23 @@
 """How far the evidence goes. A winner needs everything; anything less says what is missing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from samestep.curves import seeds
 from samestep.curves.changes import ARTIFACTS
+from samestep.curves.fairness import Doubt
 from samestep.curves.result import Row
 from samestep.curves.rows import values_of
 from samestep.notices import Notice, Verdict
 from samestep.stats import ALPHA, holm
-from samestep.wording import count, number
+from samestep.wording import count, duration, number
 
 # For each warning that stands in the way of a winner: the other explanation, and the cure.
 _CONFOUNDERS = {
     "schedule-mismatch": (
         "the runs are at different points of their schedules",
         "Train both with the same schedule length, and compare them at its end. If the length is "
-        "the experiment, compare with --at final and weigh the gain against the cost.",
+        "the experiment, --at final shows what the extra training bought.",
     ),
     "batch-mismatch": (
         "a step is not the same amount of training in both",
@@ -30,7 +31,12 @@ _CONFOUNDERS = {
     "axis-mismatch": ("the steps count different things", "Log the training step in both runs."),
     "unequal-budgets": (
         "the runs had different amounts of training",
-        "Compare at one position, or give both the same budget.",
+        "Give both the same budget. If the length is the experiment, weigh the gap against its "
+        "cost.",
+    ),
+    "unequal-evaluations": (
+        "the run that leads had more checkpoints to pick its best from",
+        "Compare with --at final, or evaluate both equally often.",
     ),
     "config-mismatch": (
         "the configs differ in more than the intended change",
@@ -80,12 +86,25 @@ class Case:
 
     `deciding` are the target rows that have a say, the leading one first. `unsettled` says why the
     position is not the end of training, and is None for finished equal budgets or converged runs.
+    Advice on more seeds allows for a `family` of comparisons, and knows a whole run's `seconds`.
     """
 
     deciding: Sequence[Row]
     obstacles: Sequence[Notice]
-    unsettled: str | None
+    unsettled: Doubt | None
     no_target: str
+    family: int = 1
+    seconds: float | None = None
+
+
+def beyond_noise(rows: Sequence[Row]) -> list[Row]:
+    """The rows whose gap exceeds seed noise, allowing for their number."""
+    adjusted = holm([_p_value(row) for row in rows])
+    return [row for row, p in zip(rows, adjusted, strict=True) if p < ALPHA]
+
+
+def _p_value(row: Row) -> float:
+    return row.estimate.p_value if row.estimate else 1.0
 
 
 def judge(case: Case) -> Verdict:
@@ -99,29 +118,25 @@ def judge(case: Case) -> Verdict:
                 "matters with --target.",
             ),
         )
-    tested = [row for row in rows if row.estimate is not None]
-    p_values = [row.estimate.p_value if row.estimate else 1.0 for row in rows]
-    clear = [row for row, p in zip(rows, holm(p_values), strict=True) if p < ALPHA]
-    gap = bool(clear) if tested else any(row.delta for row in rows)
+    clear = beyond_noise(rows)
+    gap = bool(clear) if any(row.estimate for row in rows) else any(row.delta for row in rows)
     codes = [code for code in _CONFOUNDERS if any(notice.code == code for notice in case.obstacles)]
     cures = tuple(dict.fromkeys(_CONFOUNDERS[code][1] for code in codes))
-    doubts = _doubts(case, clear, p_values)
-    to_settle = (*cures, *(cure for _, cure in doubts if cure))
+    doubts = list(_doubts(case, clear))
+    # Waiting does not help runs that were planned to differ in length.
+    planned = bool({"schedule-mismatch", "unequal-budgets"} & set(codes))
+    to_settle = (*cures, *(item.cure for item in doubts if not planned or item != case.unsettled))
+    if gap and (artifacts := [code for code in codes if code in ARTIFACTS]):
+        causes = _clauses([_CONFOUNDERS[code][0] for code in artifacts])
+        reason = f"The two numbers do not measure the same thing: {causes}."
+        return Verdict("artifact", reason, to_settle=cures)
     if gap and codes:
-        artifacts = [code for code in codes if code in ARTIFACTS]
-        causes = _clauses([_CONFOUNDERS[code][0] for code in artifacts or codes])
-        if artifacts:
-            return Verdict(
-                "artifact",
-                f"The two numbers do not measure the same thing: {causes}.",
-                to_settle=cures,
-            )
-        return Verdict(
-            "confounded", f"Something else could explain the gap: {causes}.", to_settle=to_settle
-        )
+        causes = _clauses([_CONFOUNDERS[code][0] for code in codes])
+        reason = f"Something else could explain the gap: {causes}."
+        return Verdict("confounded", reason, to_settle=to_settle)
     if doubts:
-        reason = _clauses([doubt for doubt, _ in doubts])
-        return Verdict("inconclusive", f"Cannot tell yet: {reason}.", to_settle=to_settle)
+        reason = f"Cannot tell yet: {_clauses([doubt.reason for doubt in doubts])}."
+        return Verdict("inconclusive", reason, to_settle=to_settle)
     return _strong(next(row for row in clear if row.leader), len(rows))
 
 
@@ -129,77 +144,79 @@ def _clauses(clauses: Sequence[str]) -> str:
     return ", and ".join(filter(None, ["; ".join(clauses[:-1]), clauses[-1]]))
 
 
-def _doubts(case: Case, clear: Sequence[Row], p_values: Sequence[float]) -> list[tuple[str, str]]:
-    """What is missing for a winner, each with what would supply it."""
-    rows, found = case.deciding, []
-    lead = rows[0]
+def _doubts(case: Case, clear: Sequence[Row]) -> Iterator[Doubt]:
+    rows, lead = case.deciding, case.deciding[0]
+    tested = [row for row in rows if row.estimate]
     if case.unsettled:
-        planned = any(
-            item.code in ("schedule-mismatch", "unequal-budgets") for item in case.obstacles
-        )
-        found.append(
-            (
-                case.unsettled,
-                "" if planned else "Compare again when both have finished the same budget.",
-            )
-        )
+        yield case.unsettled
+    # A lesser score cannot name a winner that is behind on the leading one, however slightly.
     voiced = [
         row
-        for row, p in zip(rows, p_values, strict=True)
-        if row.leader and (p < ALPHA or row.estimate is None)
+        for row in rows
+        if row.leader and (row is lead or row.estimate is None or _p_value(row) < ALPHA)
     ]
-    if len({row.leader for row in voiced}) > 1 and any(row.estimate for row in rows):
-        against = next(row for row in voiced if row.leader != voiced[0].leader)
-        found.append(
-            (
-                f"the targets disagree ({voiced[0].metric} against {against.metric})",
-                "Decide which metric matters, and name it with --metric.",
-            )
+    against = next((row for row in voiced if row.leader != voiced[0].leader), None)
+    if against and tested:
+        yield Doubt(
+            f"the targets disagree ({voiced[0].metric} against {against.metric})",
+            "Decide which metric matters, and name it with --metric.",
         )
-    if all(row.estimate is None for row in rows):
-        if min(len(lead.run.seeds), len(lead.baseline.seeds)) > 1 and not lead.across_tasks:
-            found.append(
-                (
-                    "the seeds do not vary, so their spread is unknown",
-                    "Check that the seed takes effect, or evaluate on more items.",
-                )
-            )
-        else:
-            found.append(
-                (
-                    "one seed each cannot tell a recipe from luck",
-                    "Run 3 seeds of each, or give the spread between seeds with --seed-sd.",
-                )
-            )
+    if not tested:
+        yield _unknown_noise(lead, case)
     elif not clear:
         tests = f", allowing for {len(rows)} targets" if len(rows) > 1 else ""
-        found.append((f"the gap is within seed noise{tests}", _more_seeds(rows, p_values)))
+        cure = more_seeds(min(tested, key=_p_value), len(rows) * case.family, case.seconds)
+        yield Doubt(f"the gap is within seed noise{tests}", cure)
     elif not any(row.leader for row in clear):
-        found.append(
-            (
-                f"it is not known which way {clear[0].metric} is better",
-                f"Pass --higher or --lower {clear[0].metric}.",
-            )
+        yield Doubt(
+            f"it is not known which way {clear[0].metric} is better",
+            f"Pass --higher or --lower {clear[0].metric}.",
         )
-    return found
 
 
-def _more_seeds(rows: Sequence[Row], p_values: Sequence[float]) -> str:
-    row = min((row for row in rows if row.estimate), key=lambda row: p_values[rows.index(row)])
+def _unknown_noise(row: Row, case: Case) -> Doubt:
+    if row.across_tasks:
+        return Doubt(
+            "the spread between seeds is not known on every task", "Run 3 seeds on each task."
+        )
+    if max(_sizes(row)) > 1:
+        return Doubt(
+            "the seeds do not vary, so their spread is unknown",
+            "Check that the seed takes effect, or evaluate on more items.",
+        )
+    # In a family, the baseline's new seeds would be counted once for each comparison.
+    more = f" ({_more_runs(row, 3, case.seconds)})" if case.family == 1 else ""
+    return Doubt(
+        "one seed each cannot tell a recipe from luck",
+        f"Run 3 seeds of each{more}, or give the spread between seeds with --seed-sd.",
+    )
+
+
+def more_seeds(row: Row, tests: int, seconds: float | None = None) -> str:
+    """What it would take to show the row's gap, as one of so many `tests`."""
     assert row.estimate is not None
     if row.across_tasks:
         return "Run more seeds on each task."
-    sizes = len(values_of(row.run)), len(values_of(row.baseline))
-    needed = seeds.seeds_needed(row.estimate, sizes, len(rows))
+    needed = seeds.seeds_needed(row.estimate, _sizes(row), tests)
     if needed is None:
         return (
             f"A gap this small would take over {seeds.MOST_SEEDS} seeds of each. Treat the two as "
             "tied, and choose on cost."
         )
-    more = sum(max(needed - size, 0) for size in sizes)
     return (
-        f"About {needed} seeds of each ({count(more, 'more run')}) would show a gap of this size "
-        f"on {row.metric}, if it is real."
+        f"About {needed} seeds of each ({_more_runs(row, needed, seconds)}) would show a gap of "
+        f"this size on {row.metric}, if it is real."
+    )
+
+
+def _sizes(row: Row) -> tuple[int, int]:
+    return len(values_of(row.run)), len(values_of(row.baseline))
+
+
+def _more_runs(row: Row, each: int, seconds: float | None) -> str:
+    more = sum(max(each - size, 0) for size in _sizes(row))
+    return count(more, "more run") + (
+        f", about {duration(more * seconds)} in all" if seconds else ""
     )
 
 
@@ -211,7 +228,7 @@ def _strong(row: Row, targets: int) -> Verdict:
             f"{'runs' if row.across_tasks else 'seeds'}"
         )
     else:
-        sizes = len(values_of(row.run)), len(values_of(row.baseline))
+        sizes = _sizes(row)
         spread = number(row.estimate.se / (1 / sizes[0] + 1 / sizes[1]) ** 0.5, 3)
         basis = (
             f"assuming that both recipes vary between seeds with a standard deviation of {spread}"

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from samestep.curves.dynamics import FEWEST_POINTS
+from samestep.curves.metric_names import meaning
 from samestep.curves.projection import Projection
 from samestep.curves.result import Cell, Comparison, History, Mark, Row, Standing
 from samestep.notices import Verdict
@@ -22,15 +24,9 @@ _SPARE = {"target": 1, "proxy": 2, "context": 6}
 
 
 def comparison_markdown(result: Comparison, budget: int | None = BUDGET) -> str:
+    standings = (_standing(item, result) for item in (result.run, result.baseline))
     sections = [
-        Section(
-            None,
-            [
-                f"## {title(result)}",
-                "",
-                *(_standing(item, result) for item in (result.run, result.baseline)),
-            ],
-        ),
+        Section(None, [f"## {_title(result)}", "", *standings]),
         *(_metrics(result, role, budget is None) for role in _TITLES),
         _unpaired(result),
         _histories(result),
@@ -43,12 +39,22 @@ def comparison_markdown(result: Comparison, budget: int | None = BUDGET) -> str:
     return page(sections, budget)
 
 
-def title(result: Comparison) -> str:
+def _title(result: Comparison) -> str:
     names = f"{inert(result.run.name)} against {inert(result.baseline.name)}"
     if result.mode != "aligned":
         return f"{names}, each at its own {result.mode} value"
     assert result.position is not None
-    return f"{names} at {position(result.axis, result.position)}"
+    return f"{names} at {position(result.axis, result.position)}{_as_epoch(result)}"
+
+
+def _as_epoch(result: Comparison) -> str:
+    """Budgets are often in epochs where the axis is not."""
+    lead = result.lead
+    if lead is None or lead.position != result.position or result.axis == "epoch":
+        return ""
+    epoch = lead.run.at.get("epoch")
+    whole = epoch is not None and epoch == lead.baseline.at.get("epoch") == round(epoch)
+    return f" ({position('epoch', epoch)})" if epoch and whole else ""
 
 
 def _standing(item: Standing, result: Comparison) -> str:
@@ -162,7 +168,7 @@ def _histories(result: Comparison) -> Section:
             inert(item.name),
             _marks(item.tail),
             _best(item, result),
-            item.trend.state + " (rate near zero)" * item.annealed,
+            _trend(item),
         ]
         for item in histories
     ]
@@ -170,6 +176,18 @@ def _histories(result: Comparison) -> Section:
         table(["Run", f"Last five ({result.axis}: value)", "Best", "Trend"], rows) if rows else []
     )
     return Section(f"Each run's own last evaluations of {inert(metric)}", lines, spare=3)
+
+
+def _trend(item: History) -> str:
+    trend = item.trend
+    if trend.state == "plateau":
+        return "plateau" + " (rate near zero)" * item.annealed
+    if trend.drift is None:
+        return "unknown" + " (too few points)" * (item.tried < FEWEST_POINTS)
+    if trend.state == "unknown":
+        return "unknown (no clear drift, and no clear plateau)"
+    way = "up" if trend.drift > 0 else "down"
+    return f"moving {way}" + " until its rate fell to near zero" * item.annealed
 
 
 def _marks(marks: Sequence[Mark]) -> str:
@@ -204,18 +222,7 @@ def _dynamics(result: Comparison) -> list[str]:
             f"{inert(lag.behind)} has it at {position(result.axis, lead.position)}."
         )
     if view.unaligned_delta is not None:
-        last = [item for item in result.histories if item.metric == lead.metric]
-        ends = (
-            f"{inert(item.name)} {number(item.tail[-1].value)} at "
-            f"{position(result.axis, item.tail[-1].position)}"
-            for item in last
-        )
-        lines.append(
-            "- The last values come from unequal budgets and are not like for like: "
-            f"{listing(ends)}. "
-            f"Their difference, {signed(view.unaligned_delta)}, has the other sign and does not "
-            "say which recipe is better."
-        )
+        lines.append(_reversal(view.unaligned_delta, lead, result))
     goals = (
         ("Meeting the baseline's curve", view.overtakes),
         ("Reaching the baseline's final value", view.reaches_final),
@@ -223,6 +230,22 @@ def _dynamics(result: Comparison) -> list[str]:
     return lines + [
         f"- {what}: {_projection(found, result)}" for what, found in goals if found is not None
     ]
+
+
+def _reversal(delta: float, lead: Row, result: Comparison) -> str:
+    last = {item.name: item.tail[-1] for item in result.histories if item.metric == lead.metric}
+    if len(ends := {mark.position for mark in last.values()}) == 1:
+        where = position(result.axis, ends.pop())
+        return f"- At {where}, the last point of both, the gap has the other sign: {signed(delta)}."
+    values = (
+        f"{inert(name)} {number(mark.value)} at {position(result.axis, mark.position)}"
+        for name, mark in last.items()
+    )
+    return (
+        "- The last values come from unequal budgets and are not like for like: "
+        f"{listing(values)}. Their difference, {signed(delta)}, has the other sign and does not "
+        "say which recipe is better."
+    )
 
 
 def _rough(place: float) -> float:
@@ -274,7 +297,7 @@ def reading(result: Comparison) -> str:
         )
         return (
             f"By their own {result.mode} values of {kind}{lead.metric}{budgets}, {listing(sides)} "
-            f"({signed(lead.delta)})."
+            f"({signed(lead.delta)}{_in_points(lead)})."
         )
     if lead.leader is None:
         relation = f"differs by {signed(lead.delta)} from" if lead.delta else "is level with"
@@ -284,8 +307,17 @@ def reading(result: Comparison) -> str:
         )
     return (
         f"At {position(result.axis, lead.position)}, {run.name} {relation} {baseline.name} on "
-        f"{kind}{lead.metric} ({number(run.value)} against {number(baseline.value)})."
+        f"{kind}{lead.metric} ({number(run.value)} against {number(baseline.value)}"
+        f"{_in_points(lead)})."
     )
+
+
+def _in_points(row: Row) -> str:
+    """People speak of an accuracy's gap in points, and a reply should not have to work them out."""
+    values = row.run.value or 0, row.baseline.value or 0
+    if not (row.delta and meaning(row.metric).bounded and 0.01 < max(values) <= 1):
+        return ""
+    return f", a gap of {number(100 * abs(row.delta), 3)} percentage points"
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:

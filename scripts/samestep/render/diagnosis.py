@@ -12,11 +12,11 @@ from samestep.monitor.diagnosis import Diagnosis
 from samestep.render.comparison_data import comparison_receipt
 from samestep.render.jsonout import whole
 from samestep.render.markdown import Section, guess_section, inert, page, warning_section
-from samestep.wording import count, listing, number, position, signed
+from samestep.wording import count, listing, moment, number, position, signed
 
 _SHOWN_OF_A_CODE = 3
 _BEFORE = {
-    "start": "apart from the first point in common",
+    "start": "they differ from their first common point on",
     "identical": "identical before",
     "close": "within jitter before",
 }
@@ -24,12 +24,11 @@ _BEFORE = {
 
 def diagnosis_markdown(result: Diagnosis) -> str:
     run = result.run
-    reached = "no metrics logged" if result.end is None else f"logged to {result.end}"
-    if result.budget is not None:
-        reached += f" (budget {number(result.budget.length, 9)} {result.budget.axis}s)"
     identity = "" if run.id in (run.name, run.address) else f" (id {inert(run.id)})"
-    lines = [f"## {inert(run.name)}{identity}: {_headline(result.findings)}", ""]
-    lines.append(f"{result.state.capitalize()}, {reached}; {run.source}, {inert(run.address)}.")
+    lines = [f"## {inert(run.name)}{identity}: {_headline(result)}", ""]
+    lines.append(
+        f"{result.state.capitalize()}, {_progress(result)}; {run.source}, {inert(run.address)}."
+    )
     looked = [f"- Read: {inert(listing(result.checked, 12))}."] if result.checked else []
     if result.unchecked:
         looked.append(f"- Not checked: {inert('; '.join(result.unchecked))}.")
@@ -45,9 +44,28 @@ def diagnosis_markdown(result: Diagnosis) -> str:
     )
 
 
-def _headline(findings: Sequence[Finding]) -> str:
+def _progress(result: Diagnosis) -> str:
+    end, plan, written = result.end, result.budget, moment(result.run.updated)
+    text = "no metrics logged" if end is None else f"logged to {end}"
+    if plan is not None:
+        done = end and {"epoch": end.epoch, "step": end.step}.get(plan.axis)
+        length = number(plan.length, 9)
+        if end and end.axis == plan.axis:
+            text += f" of {length}"
+        else:
+            text += (
+                f" ({position(plan.axis, done)} of {length})"
+                if done
+                else f" (budget {length} {plan.axis}s)"
+            )
+    return text + f", last written {written} UTC" * bool(written)
+
+
+def _headline(result: Diagnosis) -> str:
+    findings = result.findings
     if not findings:
-        return "no findings"
+        blind = any(item.startswith("spikes and trends") for item in result.unchecked)
+        return "no findings" + ", but spikes and trends could not be checked" * blind
     lasting = [finding for finding in findings if not finding.recovered]
     if not lasting:
         return f"{count(len(findings), 'finding')}, recovered; first {findings[0].title}"

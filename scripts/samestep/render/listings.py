@@ -6,10 +6,10 @@ import numpy as np
 
 from samestep.curves import budget
 from samestep.curves.metric_names import meanings, prominence
-from samestep.model import Floats, Run, Series
+from samestep.model import Floats, Run, Series, Status
 from samestep.render.markdown import Section, guess_section, inert, page, table, warning_section
 from samestep.sources.inventory import Inventory
-from samestep.wording import count, moment, number, position
+from samestep.wording import count, duration, moment, number, position
 
 
 def inventory_json(found: Inventory) -> dict[str, Any]:
@@ -22,7 +22,7 @@ def inventory_markdown(found: Inventory) -> str:
     trackers = [f"- {item.name}: {inert('; '.join(item.evidence))}" for item in found.trackers]
     newest_first = sorted(found.runs, key=lambda ref: -(ref.started or 0))
     rows = [
-        [inert(ref.name), ref.source, ref.status, moment(ref.started), inert(ref.address)]
+        [inert(ref.name), ref.source, _status(ref.status), moment(ref.started), inert(ref.address)]
         for ref in newest_first
     ]
     lines = table(["Name", "Source", "Tracker's status", "Started (UTC)", "RUN argument"], rows)
@@ -35,23 +35,15 @@ def inventory_markdown(found: Inventory) -> str:
     )
 
 
+def _status(status: Status) -> str:
+    """Commands that read the run may still tell from its budget whether it has finished."""
+    return "not recorded" if status == "unknown" else status
+
+
 def run_json(run: Run) -> dict[str, Any]:
-    fields = (
-        "name",
-        "id",
-        "source",
-        "status",
-        "address",
-        "group",
-        "started",
-        "runtime",
-        "gpus",
-        "config",
-        "restarts",
-        "guesses",
-    )
+    fields = "name id source status address group started runtime gpus config restarts guesses"
     metrics = {key: _series_json(series) for key, series in run.metrics.items()}
-    return {**{name: getattr(run, name) for name in fields}, "metrics": metrics}
+    return {**{name: getattr(run, name) for name in fields.split()}, "metrics": metrics}
 
 
 def _series_json(series: Series) -> dict[str, Any]:
@@ -82,7 +74,7 @@ def _positions(column: Floats | None) -> list[int | float | None] | None:
 
 def run_markdown(run: Run) -> str:
     facts = [budget.state(run), run.source, f"id {inert(run.id)}"]
-    facts += [f"{number(run.runtime / 3600, 3)} h"] if run.runtime else []
+    facts += [duration(run.runtime)] if run.runtime else []
     facts += [count(run.gpus, "GPU")] if run.gpus else []
     known = meanings(run.metrics)
     rows = [

@@ -76,10 +76,17 @@ def guess_section(guesses: Iterable[Guess]) -> Section:
     for guess in dict.fromkeys(guesses):
         shared.setdefault((guess.chosen, guess.override), []).append(guess.what)
     lines = [
-        f"- {inert(listing(subjects, 3))}: {inert(chosen)}. Override: {code(override)}"
+        f"- {inert(_together(subjects))}: {inert(chosen)}. Override: {code(override)}"
         for (chosen, override), subjects in shared.items()
     ]
     return Section("Guesses", lines, spare=2, keep=3)
+
+
+def _together(subjects: Sequence[str]) -> str:
+    """`Epochs of a and b`, for `Epochs of a` and `Epochs of b`."""
+    lead = "".join(subjects[0].partition(" of ")[:2])
+    rest = (subject.removeprefix(lead) for subject in subjects[1:])
+    return listing([subjects[0], *rest], 3)
 
 
 def page(sections: Sequence[Section], budget: int | None = BUDGET, more: str = "--json") -> str:

@@ -17,24 +17,24 @@ from samestep.render.markdown import Section, guess_section, inert, page, table,
 from samestep.wording import count, listing, number, position
 
 _MOST_SETTINGS = 4
-_KEY = (
-    "A rank with = is tied within noise with the first of that rank. "
-    '"First had" is how soon a run got to the median value.'
-)
 
 
 def ranking_markdown(ranking: Ranking) -> str:
-    field = ranking.field
-    title = (
-        f"## {count(len(ranking.entries), 'run')} by {inert(field.main.metric.name)} {where(field)}"
-    )
+    field, entries = ranking.field, ranking.entries
+    grouped = [bool(entry.cell.seeds) for entry in entries]
+    ranked = count(len(entries), "recipe" if any(grouped) else "run")
+    title = f"## {ranked} by {inert(field.main.metric.name)} {where(field)}"
+    key = "A rank with = is tied within noise with the first of that rank. "
+    if not any(grouped) and not field.options.seed_sd:
+        key += "With one seed each, that noise is only checkpoint jitter. "
+    key += '"First had" is how soon a run got to the median value.'
     return page(
         [
-            Section(None, [title, _KEY]),
+            Section(None, [title, key]),
             Section(None, _table(ranking), spare=4, keep=7),
             Section("Highlights", _highlights(ranking), spare=1, keep=4),
             apart_section(field),
-            warning_section(field.warnings),
+            warning_section(item for item in field.warnings if item.code != "listed-apart"),
             guess_section(field.guesses),
             Section("Reading", verdict_lines(ranking.verdict)),
         ]
@@ -94,7 +94,7 @@ def _table(ranking: Ranking) -> list[str]:
         ],
         f"First had {number(ranking.pace, 4)} ({field.axis})": [pace(entry) for entry in entries],
         "Jitter": optional([entry.jitter for entry in entries], 2),
-        "GPU-hours": [number(entry.cost.gpu_hours, 3) for entry in entries],
+        "GPU-hours": optional([entry.cost.gpu_hours for entry in entries], 3),
         "Cost": optional([entry.price for entry in entries], 4),
         f"Peak {inert(memory_key)}": optional([entry.cost.memory for entry in entries], 4),
         "Settings": [inert(settings_text(entry.settings)) for entry in entries]

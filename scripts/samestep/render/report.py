@@ -7,7 +7,8 @@ from samestep.curves.strand import Strand
 from samestep.curves.sweep.costs import cost_of
 from samestep.curves.sweep.field import Column
 from samestep.curves.sweep.findings import Report, Statement, where
-from samestep.notices import Notice, distinct
+from samestep.gate.receipts import Receipt
+from samestep.notices import distinct
 from samestep.render.markdown import (
     BUDGET,
     Section,
@@ -17,7 +18,14 @@ from samestep.render.markdown import (
     table,
     warning_section,
 )
-from samestep.render.ranking import ranking_json, settings_text, status_text, total_text, value_text
+from samestep.render.ranking import (
+    ranking_json,
+    ranking_receipt,
+    settings_text,
+    status_text,
+    total_text,
+    value_text,
+)
 from samestep.wording import count, moment, number, position
 
 HEADER = ("Run", "Step", "Config Diff", "Proxy", "Downstream", "GPU Hours", "Status")
@@ -83,21 +91,11 @@ def _rows(report: Report, settings: int) -> list[list[str]]:
         run = item.arm.runs[0]
         changed = settings_text({key: run.config.get(key) for key in field.varied}, settings)
         hours = number(cost_of(item.arm, field.axis, None).gpu_hours, 3)
-        rows.append(
-            [
-                item.arm.name,
-                "not ranked",
-                changed,
-                "",
-                "",
-                hours,
-                item.reason,
-            ]
-        )
+        rows.append([item.arm.name, "not ranked", changed, "", "", hours, item.reason])
     return rows
 
 
-def report_markdown(report: Report, warnings: Sequence[Notice], whole: bool = False) -> str:
+def report_markdown(report: Report, whole: bool = False) -> str:
     def listed(statements: Sequence[Statement], word: str) -> list[str]:
         return [
             f"{index}. {inert(item.claim)} {word}: {inert(item.because)}"
@@ -111,13 +109,13 @@ def report_markdown(report: Report, warnings: Sequence[Notice], whole: bool = Fa
         Section("Results", [inert(_key(report)), "", *table(HEADER, rows)], spare=4, keep=9),
         Section("Key Findings", listed(report.findings, "Evidence"), spare=1, keep=2),
         Section("Recommendations", listed(report.recommendations, "Reason"), spare=1, keep=2),
-        warning_section(warnings),
+        warning_section(report.ranking.field.warnings),
         guess_section(report.ranking.field.guesses),
     ]
     return page(sections, None if whole else BUDGET, more="--out report.md")
 
 
-def report_html(report: Report, warnings: Sequence[Notice]) -> str:
+def report_html(report: Report) -> str:
     from samestep.render.curve_plots import curve_plot
     from samestep.render.html import render_page
 
@@ -139,9 +137,15 @@ def report_html(report: Report, warnings: Sequence[Notice]) -> str:
         rows=_rows(report, 12),
         ranks=[entry.rank for entry in entries],
         plots=plots,
-        warnings=distinct(warnings),
+        warnings=distinct(field.warnings),
         guesses=tuple(dict.fromkeys(field.guesses)),
     )
+
+
+def report_receipt(report: Report) -> Receipt:
+    """For the whole report, as a reply may quote the file."""
+    shown = report_markdown(report, whole=True)
+    return ranking_receipt("report", report.ranking, shown, (report.proxy, report.downstream))
 
 
 def report_json(report: Report) -> dict[str, Any]:

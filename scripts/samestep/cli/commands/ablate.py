@@ -10,7 +10,6 @@ from samestep.cli.output import emit, json_option
 from samestep.cli.sweeps import load_ablation_field, runs_argument
 from samestep.curves.options import Options
 from samestep.curves.sweep.ablation import ablate
-from samestep.gate import receipts
 from samestep.render.ablation import ablation_json, ablation_markdown, ablation_receipt
 
 
@@ -39,7 +38,10 @@ def command(
 
         export(tables, lambda order: ablation_sheet(result, order))
     warnings = [*result.warnings, *result.field.warnings]
-    text = ablation_markdown(result, warnings)
-    if receipts.wanted():
-        receipts.leave(ablation_receipt(result, text))
-    emit(as_json, lambda: ablation_json(result), lambda: text, warnings)
+    emit(
+        as_json,
+        lambda: ablation_json(result),
+        lambda: ablation_markdown(result, warnings),
+        warnings,
+        lambda text: ablation_receipt(result, text),
+    )

@@ -10,7 +10,6 @@ from samestep.cli.output import emit, json_option, save
 from samestep.curves.compare import compare
 from samestep.curves.options import Options
 from samestep.curves.pairing import check_named
-from samestep.gate import receipts
 from samestep.project import load_project
 from samestep.render.comparison import comparison_markdown
 from samestep.render.comparison_data import comparison_json, comparison_receipt
@@ -65,7 +64,10 @@ def command(
         from samestep.render.export.curves import comparison_sheet
 
         export(tables, lambda order: comparison_sheet(result, arms, order))
-    text = comparison_markdown(result)
-    if receipts.wanted():
-        receipts.leave(comparison_receipt(result, (run, baseline), text))
-    emit(as_json, lambda: comparison_json(result), lambda: text, result.warnings)
+    emit(
+        as_json,
+        lambda: comparison_json(result),
+        lambda: comparison_markdown(result),
+        result.warnings,
+        lambda text: comparison_receipt(result, (run, baseline), text),
+    )

@@ -6,7 +6,6 @@ import click
 
 from samestep.cli.output import emit, json_option
 from samestep.curves.options import Options
-from samestep.gate import receipts
 from samestep.model import AXES, Axis
 from samestep.monitor.diagnosis import diagnose
 from samestep.project import load_project
@@ -43,7 +42,10 @@ def command(
     project = load_project()
     options = Options(axis=axis, proxy=loss, lower=loss)
     result = diagnose(run, baseline, logs, project, options)
-    text = diagnosis_markdown(result)
-    if receipts.wanted():
-        receipts.leave(diagnosis_receipt(result, (run, baseline or ""), text))
-    emit(as_json, lambda: diagnosis_json(result), lambda: text, result.warnings)
+    emit(
+        as_json,
+        lambda: diagnosis_json(result),
+        lambda: diagnosis_markdown(result),
+        result.warnings,
+        lambda text: diagnosis_receipt(result, (run, baseline or ""), text),
+    )

@@ -10,7 +10,6 @@ from samestep.cli.output import emit, json_option
 from samestep.cli.sweeps import load_field, price_option, runs_argument
 from samestep.curves.options import Options
 from samestep.curves.sweep.ranking import rank
-from samestep.gate import receipts
 from samestep.render.ranking import ranking_json, ranking_markdown, ranking_receipt
 
 
@@ -36,11 +35,10 @@ def command(
         from samestep.render.export.curves import ranking_sheet
 
         export(tables, lambda order: ranking_sheet(ranking, order))
-    if receipts.wanted():
-        receipts.leave(ranking_receipt("rank", ranking, ranking_markdown(ranking)))
     emit(
         as_json,
         lambda: ranking_json(ranking),
         lambda: ranking_markdown(ranking),
         ranking.field.warnings,
+        lambda text: ranking_receipt("rank", ranking, text),
     )

@@ -9,10 +9,8 @@ from samestep.cli.output import emit, json_option, save
 from samestep.cli.sweeps import load_field, price_option, runs_argument
 from samestep.curves.options import Options
 from samestep.curves.sweep.findings import report
-from samestep.gate import receipts
 from samestep.render.markdown import code
-from samestep.render.ranking import ranking_receipt
-from samestep.render.report import report_html, report_json, report_markdown
+from samestep.render.report import report_html, report_json, report_markdown, report_receipt
 
 
 @click.command("report")
@@ -33,14 +31,15 @@ def command(
     if out is not None and out.suffix.lower() not in (".md", ".html"):
         raise click.BadParameter("the name must end in .md or .html.", param_hint="--out")
     result = report(load_field(runs, options), price)
-    warnings = result.ranking.field.warnings
-    whole = report_markdown(result, warnings, whole=True)
     if out is not None:
-        text = f"{whole}\n" if out.suffix.lower() == ".md" else report_html(result, warnings)
+        as_html = out.suffix.lower() == ".html"
+        text = report_html(result) if as_html else f"{report_markdown(result, whole=True)}\n"
         save(out, text.encode("utf-8", "backslashreplace"), runs)
         click.echo(f"Wrote {code(out)}.", err=True)
-    if receipts.wanted():
-        receipts.leave(
-            ranking_receipt("report", result.ranking, whole, (result.proxy, result.downstream))
-        )
-    emit(as_json, lambda: report_json(result), lambda: report_markdown(result, warnings), warnings)
+    emit(
+        as_json,
+        lambda: report_json(result),
+        lambda: report_markdown(result),
+        result.ranking.field.warnings,
+        lambda _: report_receipt(result),
+    )

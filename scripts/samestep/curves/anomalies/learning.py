@@ -42,7 +42,7 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
     if score is not None and not arbitrary and _improves(score, 0, 0.1):
         return
     evidence = (
-        f"{loss.key} is about {loss.show(first)} at the start and {loss.show(last)} by "
+        f"{loss.key} is about {loss.show(first)} early on and {loss.show(last)} by "
         f"{loss.place(-1)}."
     )
     if classes:

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 from samestep.configs import diff
 from samestep.curves.changes import changes
-from samestep.curves.result import Cell
+from samestep.curves.result import Cell, Row
 from samestep.curves.rows import values_of
-from samestep.curves.seeds import difference
 from samestep.curves.sweep.costs import cost_of
 from samestep.curves.sweep.field import Field
+from samestep.curves.verdict import more_seeds
 from samestep.errors import SamestepError
 from samestep.model import Arm
 from samestep.notices import Guess, Notice, Verdict
@@ -23,6 +23,7 @@ _BASELINE_NAME = re.compile(
     r"(?<![a-z])(?:base(?:line)?|control|default|vanilla|full)(?![a-z])", re.IGNORECASE
 )
 _MOST_MISSING = 5
+_CHANGED = ("intended", "unintended")
 
 Setting = Mapping[str, Any]
 
@@ -109,67 +110,51 @@ def find_baseline(arms: Sequence[Arm]) -> tuple[Arm, Guess]:
 
 def ablate(field: Field) -> Ablation:
     """`field` was lined up with the baseline as its anchor."""
-    effects, warnings = [], []
-    for index in range(1, len(field.arms)):
-        duel = field.duel(index, 0)
-        row = duel.row(field.main.metric.keys[index] or "")
-        cell, base = field.main.cells[index], field.main.cells[0]
-        if row.delta is None or cell.value is None or base.value is None:
-            warnings.append(
-                Notice(
-                    "listed-apart",
-                    f"{cell.name}: its {row.metric} cannot be set against the baseline's.",
-                )
-            )
-            continue
-        delta = cell.value - base.value
-        differences = changes(field.arms[index], field.arms[0], ()).items
-        change = {
-            item.key: item.run for item in differences if item.kind in ("intended", "unintended")
-        }
-        if not change:
-            warnings.append(
-                Notice(
-                    "unknown-change",
-                    f"{cell.name}: no config shows how it differs from the baseline.",
-                )
-            )
-        # The duel may be at a later point that these two share, and in the other's units.
-        noise = difference(values_of(cell), values_of(base), field.options.seed_sd)
-        estimate = noise[0] if noise else None
-        helps = delta != 0 and (delta > 0) == row.higher_is_better
-        hours = cost_of(field.arms[index], field.axis, None).gpu_hours
-        effects.append(
-            Effect(index, cell, change, delta, helps, estimate, None, duel.verdict, hours)
-        )
-    effects = sorted(_corrected(effects), key=lambda effect: -abs(effect.delta))
+    family = len(field.arms) - 1
+    # The baseline goes first, so that each duel is in its units, as --seed-sd is.
+    duels = {index: field.duel(0, index, family) for index in range(1, len(field.arms))}
+    rows, warnings = {}, []
+    for index, duel in duels.items():
+        row = field.row(index, 0)
+        if row.delta is None or duel.row(row.metric).delta is None:
+            message = f"{row.run.name}: its {row.metric} cannot be set against the baseline's."
+            warnings.append(Notice("listed-apart", message))
+        else:
+            rows[index] = row
+    adjusted = holm([row.estimate.p_value if row.estimate else 1 for row in rows.values()])
+    effects = [
+        _effect(field, index, row, p_value, duels[index].verdict)
+        for (index, row), p_value in zip(rows.items(), adjusted.tolist(), strict=True)
+    ]
+    warnings += [
+        Notice("unknown-change", f"{effect.cell.name}: no config shows what was changed.")
+        for effect in effects
+        if not effect.change
+    ]
+    effects.sort(key=lambda effect: -abs(effect.delta))
+    interactions = _interactions(effects, field.main.cells[0])
     return Ablation(
-        field,
-        tuple(effects),
-        tuple(_interactions(effects, field.main.cells[0])),
-        tuple(_missing(effects)),
-        tuple(warnings),
+        field, tuple(effects), tuple(interactions), tuple(_missing(effects)), tuple(warnings)
     )
 
 
-def _corrected(effects: Sequence[Effect]) -> list[Effect]:
-    adjusted = holm([effect.estimate.p_value if effect.estimate else 1 for effect in effects])
-    corrected = []
-    for effect, p_value in zip(effects, adjusted.tolist(), strict=True):
-        verdict = effect.verdict
-        if verdict.evidence == "strong" and p_value >= ALPHA:
-            reason = (
-                f"The gap is within seed noise once all {len(effects)} changes are allowed for."
-            )
-            verdict = Verdict(
-                "inconclusive",
-                reason,
-                to_settle=("Run more seeds of this change and of the baseline.",),
-            )
-        corrected.append(
-            replace(effect, p_value=p_value if effect.estimate else None, verdict=verdict)
-        )
-    return corrected
+def _effect(field: Field, index: int, row: Row, p_value: float, verdict: Verdict) -> Effect:
+    if verdict.evidence == "strong" and p_value >= ALPHA:
+        family = len(field.arms) - 1
+        reason = f"The gap is within seed noise once all {family} changes are allowed for."
+        verdict = Verdict("inconclusive", reason, to_settle=(more_seeds(row, family),))
+    differences = changes(field.arms[index], field.arms[0], ()).items
+    return Effect(
+        index=index,
+        cell=row.run,
+        change={item.key: item.run for item in differences if item.kind in _CHANGED},
+        delta=row.delta or 0.0,
+        helps=row.leader == row.run.name,
+        estimate=row.estimate,
+        p_value=p_value if row.estimate else None,
+        verdict=verdict,
+        gpu_hours=cost_of(field.arms[index], field.axis, None).gpu_hours,
+    )
 
 
 def _cell_of(change: Setting) -> frozenset[tuple[str, object]]:

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from samestep.curves.axis import choose_axis, has_axis, with_derived_axes
 from samestep.curves.compare import compare
 from samestep.curves.options import Options
 from samestep.curves.pairing import Metric, find_metric, pair_metrics
-from samestep.curves.result import Cell, Comparison, Mode
+from samestep.curves.result import Cell, Comparison, Mode, Row
 from samestep.curves.strand import Strand
 from samestep.errors import SamestepError
 from samestep.model import DIED, Arm, Axis, Run
@@ -44,6 +44,12 @@ class Column:
     strands: Sequence[Strand]
     cells: Sequence[Cell]
     warnings: Sequence[Notice] = ()
+
+    def has_value(self, index: int) -> bool:
+        """Whether the arm has a finite value from the column's position."""
+        cell = self.cells[index]
+        finite = cell.value is not None and math.isfinite(cell.value)
+        return finite and rows.is_near(cell, self.position)
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,14 @@ class Field:
             (key, diff.normal(config.get(key))) for config in configs for key in self.varied
         )
 
-    def duel(self, first: int, second: int) -> Comparison:
+    def row(self, index: int, baseline: int) -> Row:
+        """The main metric of one arm against another's."""
+        main, sd = self.main, self.options.seed_sd
+        strands = main.strands[index], main.strands[baseline]
+        cells = main.cells[index], main.cells[baseline]
+        return rows.row(main.metric, strands, main.position, cells, comparable=True, seed_sd=sd)
+
+    def duel(self, first: int, second: int, family: int = 1) -> Comparison:
         """Two of the arms compared in full, where the whole field is."""
         options = replace(
             self.options,
@@ -95,7 +108,13 @@ class Field:
             primary=self.main.metric.keys[first],
             vary=changes.swept(self.varied, self.options.vary),
         )
-        return compare(self.given[first], self.given[second], options)
+        arms, place = (self.given[first], self.given[second]), self.main.position
+        found = compare(*arms, options, family)
+        # These two may have been scored for longer than the rest. Their verdict must still be
+        # about the values that are shown.
+        if self.limit is None or found.lead is None or found.lead.position == place:
+            return found
+        return compare(*arms, replace(options, at=place), family)
 
 
 def line_up(arms: Sequence[Arm], options: Options, anchor: Arm | None = None) -> Field:
@@ -113,25 +132,23 @@ def line_up(arms: Sequence[Arm], options: Options, anchor: Arm | None = None) ->
     choice = choose_axis(placed or [run for arm in logging for run in arm.runs], options)
     axis = choice.axis
     rolls = [seeds.roll_call(arm, axis, not isinstance(options.at, str)) for arm in given]
-    apart = _set_apart([roll.arm for roll in rolls], metric, axis, options)
-    if anchor is not None and 0 in apart:
-        raise SamestepError(
-            f"The baseline {anchor.name} cannot be compared with: it {apart[0].reason}."
-        )
-    kept = [index for index in range(len(given)) if index not in apart]
-    if not kept:
-        reasons = listing((f"{item.arm.name} {item.reason}" for item in apart.values()), 4)
-        raise SamestepError(f"No run can be compared on {metric.name}: {reasons}.", "not-reached")
-
-    usable = [rolls[index].arm for index in kept]
+    seeded = [roll.arm for roll in rolls]
+    apart = _set_apart(seeded, metric, axis, options)
     mode: Mode = options.at if isinstance(options.at, str) else "aligned"
-    limit = None if mode != "aligned" else min(fairness.reach(arm, axis) for arm in usable)
-    limit = float(options.at) if isinstance(options.at, int | float) else limit
-    metrics = pair_metrics(usable, options)
-    key = metric.keys[kept[0]]
-    main = _column(
-        usable, next(item for item in metrics if item.keys[0] == key), axis, limit, options
-    )
+    # Only the common position shows who has no value there, and setting them apart may move it.
+    while True:
+        kept = _kept(seeded, apart, metric, anchor)
+        usable = [seeded[index] for index in kept]
+        limit = None if mode != "aligned" else min(fairness.reach(arm, axis) for arm in usable)
+        limit = float(options.at) if isinstance(options.at, int | float) else limit
+        metrics = pair_metrics(usable, options)
+        own = next(item for item in metrics if item.keys[0] == metric.keys[kept[0]])
+        main = _column(usable, own, axis, limit, options)
+        blank = {index: at for at, index in enumerate(kept) if not main.has_value(at)}
+        if not blank:
+            break
+        apart |= {index: _blank(main, at, axis) for index, at in blank.items()}
+    listed = [apart[index] for index in sorted(apart)]
     varied = [
         key
         for key in diff.differing([arm.runs[0].config for arm in given])
@@ -143,7 +160,7 @@ def line_up(arms: Sequence[Arm], options: Options, anchor: Arm | None = None) ->
         *fairness.ending(usable, axis, limit, mode).warnings,
         *_measurements(usable, varied, options),
     ]
-    warnings += _cautions(main, list(apart.values()))
+    warnings += _cautions(main, listed)
     warnings += [notice for roll in rolls for notice in (*roll.warnings, *seeds.doubts(roll.arm))]
     every = [run for arm in given for run in arm.runs]
     guesses = [*choice.guesses, *_metric_guesses(main.metric, options)]
@@ -154,7 +171,7 @@ def line_up(arms: Sequence[Arm], options: Options, anchor: Arm | None = None) ->
         options=options,
         arms=usable,
         given=[given[index] for index in kept],
-        apart=list(apart.values()),
+        apart=listed,
         metrics=metrics,
         main=main,
         varied=varied,
@@ -190,7 +207,7 @@ def _set_apart(
     arms: Sequence[Arm], metric: Metric, axis: Axis, options: Options
 ) -> dict[int, Apart]:
     """By index. A crash counts against an arm only if it came before the others' position."""
-    apart, ends, firsts = {}, {}, {}
+    apart, ends, curves = {}, {}, {}
     for index, (arm, key) in enumerate(zip(arms, metric.keys, strict=True)):
         curve = Strand.of(arm, key, axis).mean
         reached = fairness.reach(arm, axis) or None
@@ -199,24 +216,47 @@ def _set_apart(
         elif not math.isfinite(curve.values[-1]) or seeds.has_diverged(arm.runs[0]):
             apart[index] = Apart(arm, "diverged to a non-finite value", reached, broken=True)
         else:
-            ends[index], firsts[index] = fairness.reach(arm, axis), curve.first
+            ends[index], curves[index] = fairness.reach(arm, axis), curve
     alive = [end for index, end in ends.items() if arms[index].runs[0].status not in DIED]
     enough = _FAR_SHORT * statistics.median(ends.values()) if len(ends) > 2 else 0
     needed = min((end for end in alive if end >= enough), default=enough)
     needed = options.at if isinstance(options.at, int | float) else needed
+    lasts = [curve.last for curve in curves.values()]
+    scored_enough = min(_FAR_SHORT * statistics.median(lasts), needed) if len(lasts) > 2 else 0
     for index, end in ends.items():
+        arm, curve, status = arms[index], curves[index], arms[index].runs[0].status
         # With all at one position, a run that is first scored after it has no value to rank.
-        scored_by_then = firsts[index] <= needed * (1 + 1e-12) or isinstance(options.at, str)
-        if not scored_by_then:
-            reason = f"first logs {metric.name} at {position(axis, firsts[index])}"
-            apart[index] = Apart(arms[index], reason, end)
-        elif end < needed * (1 - 1e-12):
-            run = arms[index].runs[0]
-            how = f"{run.status} at" if run.status in DIED else "has reached only"
+        if curve.first > needed * (1 + 1e-12) and not isinstance(options.at, str):
             apart[index] = Apart(
-                arms[index], f"{how} {position(axis, end)}", end, run.status in DIED
+                arm, f"first logs {metric.name} at {position(axis, curve.first)}", end
             )
-    return dict(sorted(apart.items()))
+        elif end < needed * (1 - 1e-12):
+            how = f"{status} at" if status in DIED else "has reached only"
+            apart[index] = Apart(arm, f"{how} {position(axis, end)}", end, status in DIED)
+        elif curve.last < scored_enough:
+            apart[index] = Apart(
+                arm, f"last logs {metric.name} at {position(axis, curve.last)}", end
+            )
+    return apart
+
+
+def _kept(
+    arms: Sequence[Arm], apart: Mapping[int, Apart], metric: Metric, anchor: Arm | None
+) -> list[int]:
+    if anchor is not None and 0 in apart:
+        raise SamestepError(
+            f"The baseline {anchor.name} cannot be compared with: it {apart[0].reason}."
+        )
+    if len(apart) == len(arms):
+        reasons = listing((f"{item.arm.name} {item.reason}" for item in apart.values()), 4)
+        raise SamestepError(f"No run can be compared on {metric.name}: {reasons}.", "not-reached")
+    return [index for index in range(len(arms)) if index not in apart]
+
+
+def _blank(column: Column, index: int, axis: Axis) -> Apart:
+    arm, place = column.strands[index].arm, column.position
+    where = "" if place is None else f" at {position(axis, place)}"
+    return Apart(arm, f"has no finite {column.metric.name}{where}", fairness.reach(arm, axis))
 
 
 def _column(
@@ -228,21 +268,25 @@ def _column(
     ]
     strands = [strand for strand, _ in read]
     first = next((strand for strand in strands if strand.mean is not None), None)
+    doubted = []
     for index, strand in enumerate(strands):
         if first is not None and first.mean is not None and strand.mean is not None:
             scale = units.scale_to_first(
                 metric, (first.arm, strand.arm), (first.mean, strand.mean), options.units
             )
             # In a sweep a run near zero has more likely collapsed than changed its units.
+            doubted += [strand.arm.name] * (scale is None)
             strands[index] = strand if scale in (1, None) else strand.scaled(scale or 1)
-    if limit is not None:
-        place, cells = rows.aligned_cells(strands, limit, options.window)
-    else:
-        mode: Mode = "best" if options.at == "best" else "final"
-        place, cells = rows.own_cells(
-            strands, mode, metric.meaning.higher_is_better, options.window
+    warnings = [notice for _, found in read for notice in found]
+    if first is not None and doubted:
+        message = (
+            f"{metric.name} is ranked as logged, though it may be a fraction on one side and a "
+            f"percentage on the other: {first.arm.name} against {listing(doubted, 4)}. Pass "
+            "--units convert if it is, or --units same."
         )
-    return Column(metric, place, strands, cells, [notice for _, found in read for notice in found])
+        warnings.append(Notice("unit-mismatch", message))
+    place, cells = rows.read_cells(strands, limit, options, metric.meaning.higher_is_better)
+    return Column(metric, place, strands, cells, warnings)
 
 
 def _measurements(arms: Sequence[Arm], varied: Sequence[str], options: Options) -> list[Notice]:

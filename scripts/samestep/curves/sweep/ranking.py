@@ -118,12 +118,8 @@ def rank(field: Field, price: float | None = None) -> Ranking:
 def best_first(column: Column) -> list[int]:
     """The arms that have a finite value at the column's position."""
     sign = -1 if column.metric.meaning.higher_is_better else 1
-    known = {
-        index: sign * cell.value
-        for index, cell in enumerate(column.cells)
-        if cell.value is not None and math.isfinite(cell.value)
-    }
-    return sorted(known, key=known.__getitem__)
+    known = filter(column.has_value, range(len(column.cells)))
+    return sorted(known, key=lambda index: sign * (column.cells[index].value or 0))
 
 
 def _entry(field: Field, index: int, pace: float, price: float | None) -> Entry:

@@ -14,7 +14,8 @@ def explained(lines: Sequence[Line], interval: str) -> list[str]:
     with_interval = f", with {interval}" * any(one.interval for one in differences)
     return [
         "Mean ± sample standard deviation over n seeds." if seeded else "One seed each.",
-        f"Δ is the difference from the first row{with_interval}." * bool(differences),
+        f"Δ is the difference from the first row, taken before rounding{with_interval}."
+        * bool(differences),
         "†: something besides the intended change could explain it."
         * any(d.unfair for d in differences),
     ]

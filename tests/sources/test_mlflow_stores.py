@@ -177,10 +177,11 @@ def test_a_cursor_is_not_trusted_once_rows_are_renumbered(database):
     assert (log.continued, len(log.points["loss"].value)) == (False, 6)
 
 
-def test_sqlite_reads_alike_in_short_queries_and_without_newer_tables(database, monkeypatch):
+@pytest.mark.parametrize("index", ["index_metrics_run_uuid", "index_metrics_run_uuid_key_step"])
+def test_sqlite_reads_alike_in_short_queries_and_without_newer_tables(database, monkeypatch, index):
     monkeypatch.setattr(sqlite, "_ROWS_A_QUERY", 2)
     with closing(sqlite3.connect(database, isolation_level=None)) as db:
-        db.executescript("DROP TABLE latest_metrics; DROP INDEX index_metrics_run_uuid")
+        db.executescript(f"DROP TABLE latest_metrics; DROP INDEX {index}")
     renamed = database.rename("copy of it #1?.bak")
     before = fingerprint(".")
     log = found_by(sqlite, renamed)["odd"].read(Request())

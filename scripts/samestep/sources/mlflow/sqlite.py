@@ -3,7 +3,7 @@
 import sqlite3
 import struct
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from samestep.errors import SamestepError
-from samestep.model import Floats
+from samestep.progress import progress
 from samestep.sources.base import Points, RawLog, Request, RunRef, Scan
 from samestep.sources.mlflow import records
 from samestep.sources.mlflow.records import RunInfo
@@ -27,7 +27,18 @@ _RUNS = """
     FROM runs LEFT JOIN experiments USING (experiment_id)
 """
 # A query holds a lock that keeps a training run from logging, so each one is kept short.
-_ROWS_A_QUERY = 200_000
+_ROWS_A_QUERY = 50_000
+# A slot's state is 1 + is_nan once a row is in it.
+_EMPTY, _NAN = 0, 2
+_KEY_INDEX = "index_metrics_run_uuid_key_step"
+_KEYS_BY_INDEX = """
+    WITH RECURSIVE found(name) AS (
+        SELECT min(key) FROM metrics WHERE run_uuid = :run
+        UNION ALL
+        SELECT (SELECT min(key) FROM metrics WHERE run_uuid = :run AND key > name)
+        FROM found WHERE name NOTNULL
+    ) SELECT name FROM found WHERE name NOTNULL
+"""
 
 
 def find(path: Path, scan: Scan) -> list[RunRef]:
@@ -93,11 +104,14 @@ def _end_row(db: sqlite3.Connection, run_id: str, end: Literal["min", "max"]) ->
 
 def _keys(db: sqlite3.Connection, run_id: str, cursor: Mapping[str, Any] | None) -> list[str]:
     """Sorted. `latest_metrics` would be quicker to ask, but a bulk import may skip it."""
-    if cursor is None:
-        rows = db.execute("SELECT DISTINCT key FROM metrics WHERE run_uuid = ?", (run_id,))
-    else:
+    if cursor is not None:
         query = "SELECT DISTINCT +key FROM metrics WHERE run_uuid = ? AND rowid > ?"
         rows = db.execute(query, (run_id, cursor["row"]))
+    elif db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (_KEY_INDEX,)).fetchone():
+        # Newer stores let a query leap from key to key.
+        rows = db.execute(_KEYS_BY_INDEX, {"run": run_id})
+    else:
+        rows = db.execute("SELECT DISTINCT key FROM metrics WHERE run_uuid = ?", (run_id,))
     return sorted({key for (key,) in rows}.union(cursor["keys"] if cursor else ()))
 
 
@@ -120,26 +134,44 @@ def _points(
     if not wanted:
         return {}
     names = np.array([key.encode() for key in wanted])
-    # Having SQLite join the rows into one blob takes half the time of fetching them one by one.
-    db.create_function("pack", 5, struct.Struct(f"dddq{names.itemsize}s").pack)
-    layout = [("ms", "f8"), ("value", "f8"), ("step", "f8"), ("mark", "i8"), ("key", names.dtype)]
-    only = [] if wanted == keys else wanted
-    query = """
-        SELECT CAST(group_concat(
-            pack(timestamp, value, step, 2 * rowid + is_nan, CAST(key AS BLOB)), ''
-        ) AS BLOB) FROM metrics WHERE run_uuid = ? AND rowid >= ? AND rowid < ?
+    tables, numbers = [np.empty((0, 3))], [np.empty(0, np.min_scalar_type(len(names)))]
+    for slots in _windows(db, run_id, rows, [] if wanted == keys else wanted, names.itemsize):
+        table = slots["point"].copy()
+        table[slots["state"] == _NAN, 1] = np.nan
+        tables.append(table)
+        numbers.append(np.searchsorted(names, slots["key"]).astype(numbers[0].dtype))
+    table, number = np.concatenate(tables), np.concatenate(numbers)
+    del tables
+    turns = np.split(np.argsort(number, kind="stable"), np.cumsum(np.bincount(number)))
+    return {
+        key: records.to_points(*table.take(turn, axis=0).T)
+        for key, turn in zip(wanted, turns, strict=False)
+        if len(turn)
+    }
+
+
+def _windows(
+    db: sqlite3.Connection, run_id: str, rows: range, only: list[str], key_bytes: int
+) -> Iterator[np.ndarray[Any, Any]]:
+    """The run's rows in the order of writing, a window at a time, valid until the next.
+
+    Fetching rows one by one would take most of a command's time. Instead SQLite writes each into
+    its own slot of an array, through a function that runs no Python and returns nothing.
+    """
+    slot = struct.Struct(f"=dddB{key_bytes}s")
+    buffer = bytearray(slot.size * min(len(rows), _ROWS_A_QUERY))
+    slots = np.frombuffer(buffer, [("point", "f8", 3), ("state", "u1"), ("key", f"S{key_bytes}")])
+    db.create_function("put", 6, partial(slot.pack_into, buffer))
+    query = f"""
+        SELECT count(put(
+            (rowid - ?) * {slot.size}, timestamp, value, step, 1 + is_nan, CAST(key AS BLOB)
+        )) FROM metrics WHERE run_uuid = ? AND rowid >= ? AND rowid < ?
     """ + (f"AND +key IN ({', '.join('?' * len(only))})" if only else "")
-    pieces: dict[str, list[Floats]] = defaultdict(list)
-    for start in rows[::_ROWS_A_QUERY]:
-        end = min(start + _ROWS_A_QUERY, rows.stop)
-        (blob,) = db.execute(query, (run_id, start, end, *only)).fetchone()
-        packed = np.frombuffer(blob or b"", layout)
-        number = np.searchsorted(names, packed["key"]).astype(np.min_scalar_type(len(names)))
-        value = np.where(packed["mark"] & 1, np.nan, packed["value"])
-        table = np.stack([packed["ms"], value, packed["step"]])
-        table = table.take(np.lexsort((packed["mark"], number)), axis=1)
-        edges = np.cumsum(np.bincount(number, minlength=len(names)))
-        for key, piece in zip(wanted, np.split(table, edges, axis=1), strict=False):
-            if piece.size:
-                pieces[key].append(piece)
-    return {key: records.to_points(*np.hstack(pieces.pop(key))) for key in sorted(pieces)}
+    with progress("MLflow", len(rows), "row") as advance:
+        for start in rows[::_ROWS_A_QUERY]:
+            end = min(start + _ROWS_A_QUERY, rows.stop)
+            db.execute(query, (start, run_id, start, end, *only)).fetchone()
+            filled = slots["state"] != _EMPTY
+            yield slots if filled.all() else slots[filled]
+            slots["state"] = _EMPTY
+            advance(end - start)

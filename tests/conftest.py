@@ -2,8 +2,11 @@ import functools
 import json
 import os
 import signal
+import socket
 import sys
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -54,15 +57,41 @@ os.environ.update(
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _validator = functools.cache(validator)
+# Files that take long. Started first, they do not keep one worker busy after the others are done.
+_LONG = ("plugin/", "faults/", "sources/test_mlflow_stores.py", "evals/test_report.py")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def only_loopback_resolves():
+    """A client that turns to its default host, from this process, finds no such host."""
+    resolve = socket.getaddrinfo
+
+    def resolve_loopback(host, *rest, **options):
+        if host not in (None, "127.0.0.1", "::1", "localhost", b"localhost"):
+            raise socket.gaierror(socket.EAI_NONAME, f"tests may not reach {host}")
+        return resolve(host, *rest, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket, "getaddrinfo", resolve_loopback)
+        yield
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(_LONG))
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
 
 
 @pytest.fixture(autouse=True)
-def private_home(tmp_path, tmp_path_factory, monkeypatch):
+def private_home(tmp_path, homes, monkeypatch):
     """Each test works in its own `tmp_path`, with samestep's user folders elsewhere."""
-    home = tmp_path_factory.mktemp("home")
+    home = Path(tempfile.mkdtemp(dir=homes))
     for name in ("CACHE", "CONFIG", "STATE"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
-    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
+    monkeypatch.setenv("MPLCONFIGDIR", str(homes / "matplotlib"))
     monkeypatch.chdir(tmp_path)
     return home
 

@@ -1,6 +1,6 @@
 """The bundled runs, as TensorBoard's own reader sees them."""
 
-import subprocess
+import runpy
 import sys
 
 import pytest
@@ -21,8 +21,9 @@ def test_aligning_the_runs_flips_the_sign():
     assert baseline[max(student)] < student[max(student)] < baseline[max(baseline)]
 
 
-def test_the_runs_are_what_their_script_writes(tmp_path):
-    subprocess.run([sys.executable, ROOT / "examples" / "train.py", tmp_path], check=True)
+def test_the_runs_are_what_their_script_writes(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["train.py", str(tmp_path)])
+    runpy.run_path(str(ROOT / "examples" / "train.py"), run_name="__main__")
     for name in ("baseline", "distill"):
         shipped, fresh = RUNS / name, tmp_path / name
         assert (fresh / "config.yaml").read_text() == (shipped / "config.yaml").read_text()

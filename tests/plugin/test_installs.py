@@ -77,15 +77,18 @@ def project(tmp_path):
     return tmp_path / "project"
 
 
-def main_job_in_claude(claude, prompt, project):
-    """Have the model run the launcher where the skill's text says that it is."""
-    text = claude.ask(prompt, ["Which runs?"], plugin=None, cwd=project).seen()
-    launcher = text.split('python3 "')[1].split('"')[0]
+def launcher_named(session):
+    """Where the skill's text tells the model that the launcher is."""
+    return session.seen(0).split('python3 "')[1].split('"')[0]
+
+
+def main_job_in_claude(claude, prompt, launcher, project):
     turns = [bash(f'python3 "{launcher}" {" ".join(MAIN_JOB)}'), "Done."]
     session = claude.ask(prompt, turns, plugin=None, cwd=project)
+    assert launcher_named(session) == str(launcher)
     assert not session.denied
     assert_main_job(session.tool_outputs[0])
-    return session, launcher
+    return session
 
 
 def test_a_clone(clone, launch):
@@ -106,7 +109,8 @@ def test_the_marketplace(clone, launch, project, tmp_path):
     for command in (["marketplace", "add", clone], ["install", "samestep@samestep"]):
         done = claude.run("plugin", *command)
         assert done.status == 0, done.out + done.err
-    session, _ = main_job_in_claude(claude, "/compare distill baseline", project)
+    launcher = launcher_named(claude.ask("/compare", ["Which runs?"], plugin=None, cwd=project))
+    session = main_job_in_claude(claude, "/compare distill baseline", launcher, project)
     assert {f"samestep:{skill}" for skill in SKILLS} <= set(session.loaded["skills"])
     assert [(hook["hook_event"], hook["exit_code"]) for hook in session.hooks] == [("Stop", 0)]
 
@@ -119,9 +123,8 @@ def test_a_skill_alone(clone, launch, project, tmp_path, skill):
     env |= {"DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
     subprocess.run(add, cwd=project, env=env, stdin=subprocess.DEVNULL, check=True)
     assert [path.name for path in (project / ".claude/skills").iterdir()] == [skill]
-    session, launcher = main_job_in_claude(claude, f"/{skill}", project)
-    assert launcher == str(project / ".claude/skills" / skill / "scripts/run.py")
-    assert not session.hooks
+    launcher = project / ".claude/skills" / skill / "scripts/run.py"
+    assert not main_job_in_claude(claude, f"/{skill}", launcher, project).hooks
 
 
 def test_a_wheel_built_from_the_source_archive(clone, index, project, tmp_path):

@@ -85,29 +85,29 @@ def test_nothing_is_imported_from_the_working_folder(user, tmp_path, variables):
     assert "with pip" not in seen["err"]
 
 
-def test_linked_and_copied_skills_share_one_environment(user, tmp_path):
+def test_linked_and_copied_skills_share_one_environment(user, environment, tmp_path):
     scripts = user.launcher.parent
     (tmp_path / "linked").symlink_to(scripts)
     shutil.copytree(scripts, tmp_path / "a copy")
     user.launcher = tmp_path / "linked/run.py"
-    assert str(scripts) in user.probe()["path"]
+    seen = user.probe()
+    assert seen["prefix"] == str(environment) and str(scripts) in seen["path"]
     user.launcher = tmp_path / "a copy/run.py"
     seen = user.probe()
     assert seen["err"] == "" and str(tmp_path / "a copy") in seen["path"]
 
 
-def test_new_pins_get_a_new_environment_and_long_unused_ones_go(user, tmp_path):
+def test_new_pins_get_a_new_environment_and_long_unused_ones_go(user, environment, tmp_path):
     stale, recent = user.cache / "stale", user.cache / "recent"
-    for environment in (stale, recent):
-        (environment / "layers").mkdir(parents=True)
+    for folder in (stale, recent):
+        (folder / "layers").mkdir(parents=True)
     os.utime(stale, (0, 0))
-    first = Path(user.probe()["prefix"])
     shutil.copytree(user.launcher.parent, tmp_path / "next")
     with (tmp_path / "next/launcher/pins/core.txt").open("a") as pins:
         pins.write("six\n")
     user.launcher = tmp_path / "next/run.py"
     second = Path(user.probe()["prefix"])
-    assert user.cached() == sorted([first, second, recent])
+    assert user.cached() == sorted([environment, second, recent])
 
 
 def test_an_extra_is_added_when_first_needed_and_the_command_goes_on(user):

@@ -37,9 +37,9 @@ def test_eight_starts_at_once_install_once(user):
 
 
 @pytest.mark.parametrize("stage", ["core", "extra"])
-def test_a_kill_during_an_install(user, stage):
+def test_a_kill_during_an_install(user, stage, request):
     if stage == "extra":
-        user.probe()
+        shutil.rmtree(request.getfixturevalue("environment") / "layers/demo")
     process, installer = stalled_install(user, *NEED)
     process.kill()
     process.wait()
@@ -119,16 +119,14 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize(("pattern", "harm"), DAMAGE.values(), ids=DAMAGE)
-def test_a_damaged_cache_is_rebuilt(user, pattern, harm):
-    environment = Path(user.probe(*NEED)["prefix"])
+def test_a_damaged_cache_is_rebuilt(user, environment, pattern, harm):
     (path,) = environment.glob(pattern)
     harm(path)
-    seen = user.probe(*NEED, "word")
+    seen = user.probe(*NEED * ("demo" in pattern), "word")
     assert "installing" in seen["err"] and "Traceback" not in seen["err"]
     assert (seen["prefix"], seen["words"]) == (str(environment), ["word"])
 
 
-def test_a_bug_is_not_taken_for_damage(user):
-    user.probe()
+def test_a_bug_is_not_taken_for_damage(user, environment):
     done = user.run("probe", "--crash")
     assert "RuntimeError: a bug" in done.stderr and "installing" not in done.stderr

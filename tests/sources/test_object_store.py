@@ -11,6 +11,7 @@ import time
 import uuid
 from pathlib import Path
 
+import httpx
 import pytest
 
 from samestep.errors import SamestepError, UnavailableError
@@ -86,6 +87,11 @@ def s3(only_loopback, tmp_path_factory):
         only_loopback.setenv("AWS_ENDPOINT_URL", endpoint := f"http://127.0.0.1:{ports['s3.port']}")
         store = s3fs.S3FileSystem(endpoint_url=endpoint, skip_instance_cache=True)
         store.mkdir("runs")
+        # The filer keeps small files itself. Through S3, a first write waits 15 s for a volume.
+        filer = f"http://127.0.0.1:{ports['filer.port']}/buckets"
+        store.upload = lambda key, data: httpx.put(
+            f"{filer}/{key}", content=data, verify=False
+        ).raise_for_status()
         yield store
     finally:
         server.kill()
@@ -99,7 +105,7 @@ def bucket(s3):
 
     def put(objects):
         for key, content in objects.items():
-            s3.pipe_file(f"{prefix}/{key}", content)
+            s3.upload(f"{prefix}/{key}", content)
         return f"s3://{prefix}"
 
     return put
@@ -185,7 +191,7 @@ def test_concurrent_starts_each_see_a_whole_copy(bucket):
 
 def test_a_public_bucket_needs_no_credentials(s3, monkeypatch):
     s3.mkdir("public")
-    s3.pipe_file("public/run/metrics.csv", HISTORY)
+    s3.upload("public/run/metrics.csv", HISTORY)
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     assert listing(mirror("s3://public/run")) == ["metrics.csv"]

@@ -3,10 +3,12 @@
 import re
 import shlex
 
+import click
 import pytest
 import yaml
 
 import reference
+from samestep.cli.app import app
 from samestep.project import check_settings, validator
 from support.needs import ROOT
 
@@ -56,3 +58,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings
             ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_flags_that_follow_a_command_are_its_own(page):
+    context = click.Context(app)
+    call = rf"(?:samestep|run\.py) ({'|'.join(app.list_commands(context))})\b([^\n`|#]*)"
+    for name, rest in re.findall(call, page.read_text(encoding="utf-8")):
+        parameters = app.get_command(context, name).get_params(context)
+        flags = {flag for each in parameters for flag in (*each.opts, *each.secondary_opts)}
+        assert set(re.findall(r"(?<!\S)--[a-z][\w-]*", rest)) <= flags, f"{name}{rest}"

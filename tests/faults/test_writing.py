@@ -6,23 +6,36 @@ from pathlib import Path
 import pytest
 
 from samestep.gate import receipts
+from samestep.monitor import following
+from samestep.project import Project
+from samestep.sources.base import Request
+from samestep.sources.locate import locate
+from samestep.userdirs import cache_dir
 from support.confinement import mounted, read_only
+from support.event_files import START, curve, framed, write_events
 from support.logs import write
 from support.stores import fingerprint
 
 COMPARE = ("compare", "runs/b", "runs/a")
 REPORT = ("report", "runs", "--out")
-# No file may grow beyond 100 bytes. Left to itself, the kernel kills the writer at that byte.
-LIMITED = (
-    "import resource, sys; sys.dont_write_bytecode = True\n"
-    "resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
-)
-KILLED = (
-    f"{LIMITED}; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
-    "import signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL)"
-)
 
 pytestmark = pytest.mark.usefixtures("runs")
+
+
+def limited(size=100):
+    """A prelude after which a write beyond this byte of any file fails."""
+    return (
+        "import resource, sys; sys.dont_write_bytecode = True\n"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
+    )
+
+
+def killed(size=100):
+    """The same, but the kernel kills the writer at that byte."""
+    return (
+        f"{limited(size)}; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        "import signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL)"
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -54,14 +67,14 @@ def test_a_write_that_fails_half_way_leaves_the_old_file_and_no_draft(process, t
     write("report.md", "The old report.")
     write("samestep.yaml", f"# {'A comment. ' * 20}\nversion: 1\n")
     before = fingerprint(tmp_path)
-    assert "report.md: File too large" in process.error(*REPORT, "report.md", prelude=LIMITED)
-    assert "samestep.yaml" in process.error("setup", "--baseline", "runs/a", prelude=LIMITED)
+    assert "report.md: File too large" in process.error(*REPORT, "report.md", prelude=limited())
+    assert "samestep.yaml" in process.error("setup", "--baseline", "runs/a", prelude=limited())
     assert fingerprint(tmp_path) == before
 
 
 def test_a_kill_during_a_report_leaves_the_old_one(process, cli):
     old = write("report.md", "The old report.")
-    assert process(*REPORT, old, prelude=KILLED).returncode == -signal.SIGXFSZ
+    assert process(*REPORT, old, prelude=killed()).returncode == -signal.SIGXFSZ
     assert old.read_text() == "The old report."
     cli.text(*REPORT, old)
     assert "val" in old.read_text()
@@ -70,12 +83,28 @@ def test_a_kill_during_a_report_leaves_the_old_one(process, cli):
 def test_a_kill_during_a_receipt_or_a_damaged_one_harms_no_other(process, cli):
     for _ in range(3):
         cli.text(*COMPARE)
-    assert process(*COMPARE, prelude=KILLED).returncode == -signal.SIGXFSZ
+    assert process(*COMPARE, prelude=killed()).returncode == -signal.SIGXFSZ
     cut, nested, _ = sorted(receipts.session_folder("one").glob("*.receipt"))
     cut.write_bytes(cut.read_bytes()[:100])
     nested.write_text("[" * 100_000)
     wrong = write("reply.md", "At step 16, runs/b is 0.4 ahead of runs/a on val_acc.")
     assert cli.json("check", wrong, status=1)["receipts"] == 1
+
+
+@pytest.mark.parametrize(("prelude", "status"), [(killed, -signal.SIGXFSZ), (limited, 0)])
+def test_a_kill_or_no_room_while_watch_adds_to_its_cache(process, cli, prelude, status):
+    first, last = following.LEAST_POINTS, following.LEAST_POINTS + 100
+    log = write_events("long", curve("seen", range(first)))
+    cli.text("watch", "--once", "long")
+    (points,) = cache_dir().rglob("points")
+    limit = points.stat().st_size + 1000
+    with log.open("ab") as file:
+        file.write(framed(*curve("seen", range(first, last), wall=START + first)))
+    done = process("watch", "--once", "long", prelude=prelude(limit))
+    assert (done.returncode, points.stat().st_size) == (status, limit)
+    (ref,) = locate("long", Project(Path.cwd()))
+    read = following.followed(ref, points.parent).read(Request())
+    assert read.points["seen"].value.tolist() == [step / 8 for step in range(last)]
 
 
 @pytest.mark.parametrize("out", ["old.md", "runs/../new.md", "link.md"])

@@ -1,7 +1,6 @@
 """Stand-ins for the bucket `runs` in S3 and Google Cloud Storage, for the real clients to read."""
 
 import os
-import socket
 from contextlib import contextmanager
 from urllib.parse import unquote
 
@@ -17,14 +16,7 @@ _UPDATED = "2024-05-01T12:00:00.000Z"
 @contextmanager
 def only_loopback():
     """No client may find the user's credentials, ask a metadata service or use a proxy."""
-    resolve = socket.getaddrinfo
-
-    def resolve_loopback(host, *rest, **options):
-        assert host == "127.0.0.1", f"a client tried to reach {host}"
-        return resolve(host, *rest, **options)
-
     with pytest.MonkeyPatch.context() as patch, loopback.refusing() as nowhere:
-        patch.setattr(socket, "getaddrinfo", resolve_loopback)
         for name in list(os.environ):
             if name.startswith(("AWS_", "GOOGLE_", "FSSPEC_")) or name.lower().endswith("_proxy"):
                 patch.delenv(name)

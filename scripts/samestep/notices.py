@@ -38,6 +38,11 @@ class Verdict:
         if (self.winner is not None) != (self.evidence == "strong"):
             raise ValueError("a verdict names a winner exactly when its evidence is strong")
 
+    @property
+    def is_unfair(self) -> bool:
+        """Whether something besides the intended change could explain the gap."""
+        return self.evidence in ("confounded", "artifact")
+
 
 def distinct(notices: Iterable[Notice]) -> tuple[Notice, ...]:
     """Drop repeats, keeping the order."""

@@ -281,3 +281,27 @@ def test_a_sweep_says_when_units_are_in_doubt(cli):
     scored("healthy", [20, 50, 65, 72]), scored("failed", [0.96, 1.0, 0.88, 0.98])
     found = cli.json("rank", "runs")
     assert names(found["runs"]) == ["healthy", "failed"] and "unit-mismatch" in codes(found)
+
+
+def test_a_row_shows_only_the_settings_in_which_it_stands_out(cli):
+    trial("a", 0.7, {"lr": 1, "wd": 0}), trial("b", 0.8, {"lr": 2, "wd": 0})
+    trial("c", 0.9, {"lr": 1, "wd": 5})
+    for command in ("rank", "report"):
+        shown = cli.text(command, "runs")
+        assert "| wd=5 |" in shown and "otherwise: lr=1, wd=0." in shown
+
+
+def test_a_worse_run_that_is_a_hair_quicker_is_not_on_the_pareto_front(cli):
+    trial("a", 0.7, {"n_gpus": 1}, pace=180), trial("b", 0.8, {"n_gpus": 1}, pace=181)
+    assert cli.json("rank", "runs")["pareto"] == ["b"]
+
+
+def test_an_interaction_says_when_one_of_its_cells_is_confounded(cli):
+    for name, final in (("base", 0.6), ("a", 0.7), ("b", 0.65), ("ab", 0.9)):
+        seeded(
+            name, [final, final + 0.01, final + 0.02], {"A": name[0] == "a", "B": name[-1] == "b"}
+        )
+    assert "confounded" not in cli.text("ablate", "runs")
+    write_run("runs/ab-s2", {"step": [100, 700, 2000], "val/acc": [0.1, "nan", "nan"]})
+    shown = cli.text("ablate", "runs")
+    assert "confounded, through ab." in shown and "ab-s2 (non-finite from step 700)" in shown

@@ -11,6 +11,7 @@ from samestep.curves import suite
 from samestep.curves.compare import compare
 from samestep.curves.options import Options
 from samestep.model import Arm
+from samestep.render.comparison import comparison_markdown
 from support.logs import codes
 from support.runs import group, rising, run, series
 
@@ -62,6 +63,7 @@ def test_baseline_replicates_supply_the_spread():
     result = compare(group("a", [0.95]), group("b", LOW))
     assert result.rows[0].estimate.se == pytest.approx(0.01 * math.sqrt(1 + 1 / 3))
     assert (result.verdict.winner, result.verdict.covers) == ("a", "assumed-seed-spread")
+    assert "(spread assumed) |" in comparison_markdown(result)
 
 
 @pytest.mark.parametrize(
@@ -311,3 +313,8 @@ def test_a_run_that_never_left_chance_is_sent_to_diagnose():
     healthy = run("b", {"val/acc": rising(0.9)})
     assert "no-progress" in codes(compare(run("a", {"val/acc": [0.1, 0.11] * 10}), healthy))
     assert "no-progress" not in codes(compare(run("a", {"val/acc": rising(0.4)}), healthy))
+
+
+def test_two_seeds_may_share_their_only_score():
+    arms = group("a", [0.9, 0.9, 0.91], points=1), group("b", LOW, points=1)
+    assert compare(*arms).verdict.winner == "a"

@@ -9,7 +9,7 @@ import numpy as np
 
 from samestep import configs
 from samestep.curves.metric_names import meaning
-from samestep.model import DIED, Axis, Run, Series
+from samestep.model import DIED, Arm, Axis, Run, Series
 
 _GLOBAL_BATCH = (
     "global_batch_size",
@@ -185,6 +185,10 @@ def state(run: Run) -> str:
     if run.status in DIED or run.status in ("running", "pending"):
         return run.status
     return {True: "finished", False: "unfinished", None: "status unknown"}[finished(run)]
+
+
+def states(arm: Arm) -> str:
+    return " or ".join(dict.fromkeys(map(state, arm.runs)))
 
 
 def per_step(run: Run, axis: Axis) -> float | None:

@@ -156,7 +156,7 @@ def _standing(roll: seeds.Roll, axis: Axis, phase: schedule.Phase | None) -> Sta
         id=arm.id,
         source=arm.runs[0].source,
         address=arm.address,
-        state=" or ".join(dict.fromkeys(map(budget.state, arm.runs))),
+        state=budget.states(arm),
         reached=fairness.reach(arm, axis),
         budget=budget.budget(arm.runs[0]),
         seeds=len(arm.runs),

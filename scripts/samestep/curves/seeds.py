@@ -11,8 +11,9 @@ import numpy as np
 from samestep import configs
 from samestep.configs import diff
 from samestep.curves import budget
+from samestep.curves.align import Curve
 from samestep.curves.metric_names import meaning
-from samestep.model import DIED, Arm, Axis, Run
+from samestep.model import DIED, Arm, Axis, Run, Series
 from samestep.notices import Notice
 from samestep.stats import ALPHA, Estimate, t_quantile, welch
 from samestep.wording import count, listing, position
@@ -53,21 +54,16 @@ def roll_call(arm: Arm, axis: Axis | None, aligned: bool = True) -> Roll:
         _fate(run, own, max(reached), enough, axis)
         for run, own in zip(arm.runs, reached, strict=True)
     ]
-    kept = [run for run, fate in zip(arm.runs, fates, strict=True) if fate is None] or list(
-        arm.runs
+    lost = {run: fate for run, fate in zip(arm.runs, fates, strict=True) if fate}
+    if len(lost) in (0, len(arm.runs)):
+        return Roll(arm)
+    told = listing(f"{run.name} ({fate})" for run, fate in lost.items())
+    message = (
+        f"{len(lost)} of the {len(arm.runs)} seeds of {arm.name} did not last: {told}. Means are "
+        "of the rest."
     )
-    lost = [run for run in arm.runs if run not in kept]
-    warnings = []
-    if lost:
-        told = listing(
-            f"{run.name} ({fate})" for run, fate in zip(arm.runs, fates, strict=True) if fate
-        )
-        message = (
-            f"{len(lost)} of the {len(arm.runs)} seeds of {arm.name} did not last: {told}. Means "
-            "are of the rest."
-        )
-        warnings.append(Notice("crashed-seeds", message))
-    return Roll(replace(arm, runs=tuple(kept)), tuple(lost), tuple(warnings))
+    kept = tuple(run for run in arm.runs if run not in lost)
+    return Roll(replace(arm, runs=kept), tuple(lost), (Notice("crashed-seeds", message),))
 
 
 def _fate(
@@ -77,7 +73,9 @@ def _fate(
         return "no metrics"
     where = f" at {position(axis, reached)}" if axis else ""
     if has_diverged(run):
-        return f"non-finite{where}"
+        curves = (Curve.of(series, axis) for series in _broken(run)) if axis else ()
+        starts = [_broken_from(curve) for curve in curves if curve]
+        return f"non-finite from {position(axis, min(starts))}" if axis and starts else "non-finite"
     if run.status in DIED and reached < furthest:
         return f"{run.status}{where}"
     if reached < enough and run.status != "running" and not budget.finished(run):
@@ -86,11 +84,21 @@ def _fate(
 
 
 def has_diverged(run: Run) -> bool:
-    """Whether its last training loss is not finite or, if it logs none, every last score."""
+    return bool(_broken(run))
+
+
+def _broken(run: Run) -> list[Series]:
+    """Its losses that do not end finite or, if that goes for every score, all of those."""
     scores = {key: item for key, item in run.metrics.items() if meaning(key).role != "context"}
-    broken = {key: not math.isfinite(series.value[-1]) for key, series in scores.items()}
-    losses = [key for key in scores if meaning(key).measure in ("loss", "total loss")]
-    return any(broken[key] for key in losses) or (bool(broken) and all(broken.values()))
+    broken = [key for key, series in scores.items() if not math.isfinite(series.value[-1])]
+    if len(broken) < len(scores):
+        broken = [key for key in broken if meaning(key).measure in ("loss", "total loss")]
+    return [scores[key] for key in broken]
+
+
+def _broken_from(curve: Curve) -> float:
+    finite = np.flatnonzero(np.isfinite(curve.values[:-1]))
+    return curve.point(int(finite.max(initial=-1)) + 1).position
 
 
 def task_of(run: Run) -> str | None:
@@ -119,25 +127,25 @@ def doubts(arm: Arm) -> list[Notice]:
 
 
 def _fingerprint(run: Run) -> object:
-    return tuple(
-        (key, series.value[-50:].tobytes())
-        for key, series in run.metrics.items()
-        if meaning(key).role != "context"
-    )
+    ends = {
+        key: item.value[-50:] for key, item in run.metrics.items() if meaning(key).role != "context"
+    }
+    # Two seeds may well share one or two scores by chance.
+    few = sum(map(len, ends.values())) < 3
+    seeds = [str(value) for key, value in run.config.items() if few and diff.is_seed(key)]
+    return *seeds, *((key, values.tobytes()) for key, values in ends.items())
 
 
 def difference(
     run: Sequence[float], baseline: Sequence[float], seed_sd: float | None = None
 ) -> tuple[Estimate, Covers] | None:
     """Run minus baseline with its seed noise, or None where that is unknown."""
-    if not np.isfinite([*run, *baseline]).all():
+    if not np.abs([*run, *baseline]).max() < 1e100:  # NaN too, and what cannot be squared
         return None
     if min(len(run), len(baseline)) > 1 and (estimate := welch(run, baseline)):
         return estimate, "seeds"
-    delta, scale = (
-        float(np.mean(run) - np.mean(baseline)),
-        math.sqrt(1 / len(run) + 1 / len(baseline)),
-    )
+    delta = float(np.mean(run) - np.mean(baseline))
+    scale = math.sqrt(1 / len(run) + 1 / len(baseline))
     if seed_sd:
         return Estimate(delta, seed_sd * scale, math.inf), "assumed-seed-spread"
     replicates = max(run, baseline, key=len)

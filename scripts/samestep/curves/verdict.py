@@ -74,7 +74,7 @@ _CONFOUNDERS = {
         "Read the run again once the tracker has all of it.",
     ),
     "survivor-bias": (
-        "the arm that leads lost more of its seeds, and only survivors are averaged",
+        "the arm that leads lost more of its seeds and is averaged over the survivors",
         "Find out why those seeds failed (samestep diagnose), and run them again.",
     ),
 }

@@ -1,13 +1,12 @@
 """An ablation as Markdown, as JSON, and as a receipt."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from samestep.curves.result import Cell
+from samestep.curves.seeds import Covers
 from samestep.curves.sweep.ablation import Ablation, Effect
 from samestep.curves.sweep.findings import where
 from samestep.gate.receipts import Gap, Reading, Receipt, Ruling
-from samestep.notices import Notice
 from samestep.render.comparison import interval
 from samestep.render.comparison_data import cell_json, places
 from samestep.render.markdown import Section, guess_section, inert, page, table, warning_section
@@ -15,6 +14,7 @@ from samestep.render.ranking import (
     apart_section,
     column_readings,
     field_json,
+    other_warnings,
     settings_text,
     subject,
     value_text,
@@ -22,8 +22,10 @@ from samestep.render.ranking import (
 from samestep.stats import Estimate
 from samestep.wording import listing, signed
 
+_MOST_MISSING = 3
 
-def ablation_markdown(result: Ablation, warnings: Sequence[Notice]) -> str:
+
+def ablation_markdown(result: Ablation) -> str:
     field, base = result.field, result.baseline
     metric, at = inert(field.main.metric.name), where(field)
     way = "higher" if field.main.metric.meaning.higher_is_better else "lower"
@@ -35,7 +37,7 @@ def ablation_markdown(result: Ablation, warnings: Sequence[Notice]) -> str:
                 inert(settings_text(effect.change)) or "unknown",
                 value_text(effect.cell, field),
                 signed(effect.delta),
-                _interval(effect.estimate),
+                _interval(effect.estimate, effect.covers),
                 _evidence(effect),
             ]
             for effect in result.effects
@@ -44,6 +46,8 @@ def ablation_markdown(result: Ablation, warnings: Sequence[Notice]) -> str:
     interactions = [
         f"- {inert(settings_text(item.change))} {at}: {signed(item.value)} (95% interval: "
         f"{_interval(item.estimate)})."
+        + f" It is confounded, through {inert(listing(item.unfair))}."
+        * bool(item.unfair)
         for item in result.interactions
     ]
     if interactions:
@@ -54,7 +58,7 @@ def ablation_markdown(result: Ablation, warnings: Sequence[Notice]) -> str:
     missing = [
         f"- A run with {inert(settings_text(cell.change))} would show whether "
         f"{inert(listing(cell.reveals))} interact."
-        for cell in result.missing
+        for cell in result.missing[:_MOST_MISSING]
     ]
     return page(
         [
@@ -70,14 +74,14 @@ def ablation_markdown(result: Ablation, warnings: Sequence[Notice]) -> str:
             Section("Missing cells", missing, spare=5),
             apart_section(field),
             Section("What is open", _open_points(result), spare=3, keep=2),
-            warning_section(warnings),
+            warning_section([*result.warnings, *other_warnings(field)]),
             guess_section(field.guesses),
         ]
     )
 
 
-def _interval(estimate: Estimate | None) -> str:
-    return "needs seeds" if estimate is None else interval(estimate.interval())
+def _interval(estimate: Estimate | None, covers: Covers | None = None) -> str:
+    return "needs seeds" if estimate is None else interval(estimate, covers)
 
 
 def _evidence(effect: Effect) -> str:
@@ -96,16 +100,17 @@ def _open_points(result: Ablation) -> list[str]:
     return [f"- {inert(listing(names))}: {inert(text)}" for text, names in shared.items()]
 
 
-def ablation_json(result: Ablation) -> dict[str, Any]:
-    def ends(estimate: Estimate | None) -> tuple[float, float] | None:
-        return estimate.interval() if estimate else None
+def _ends(estimate: Estimate | None) -> tuple[float, float] | None:
+    return estimate.interval() if estimate else None
 
+
+def ablation_json(result: Ablation) -> dict[str, Any]:
     effects = [
         {
             **cell_json(effect.cell),
             "change": effect.change,
             "delta": effect.delta,
-            "interval": ends(effect.estimate),
+            "interval": _ends(effect.estimate),
             "p_value": effect.p_value,
             "gpu_hours": effect.gpu_hours,
             "verdict": effect.verdict,
@@ -117,7 +122,7 @@ def ablation_json(result: Ablation) -> dict[str, Any]:
             "keys": item.keys,
             "change": item.change,
             "value": item.value,
-            "interval": ends(item.estimate),
+            "interval": _ends(item.estimate),
         }
         for item in result.interactions
     ]
@@ -136,17 +141,10 @@ def ablation_receipt(result: Ablation, shown: str) -> Receipt:
     def read(cell: Cell) -> Reading:
         return Reading(subject(cell), cell.key or "", cell.value or 0, places(cell.at))
 
-    gaps, rulings = [], []
+    gaps, rulings, higher = [], [], main.metric.meaning.higher_is_better
     for effect in result.effects:
-        ends = effect.estimate.interval() if effect.estimate else None
         gaps.append(
-            Gap(
-                read(effect.cell),
-                read(base),
-                effect.delta,
-                ends,
-                main.metric.meaning.higher_is_better,
-            )
+            Gap(read(effect.cell), read(base), effect.delta, _ends(effect.estimate), higher)
         )
         winner = subject(effect.cell if effect.helps else base) if effect.verdict.winner else None
         rulings.append(Ruling(subject(effect.cell), subject(base), effect.verdict.evidence, winner))

@@ -6,6 +6,7 @@ from samestep.curves.dynamics import FEWEST_POINTS
 from samestep.curves.metric_names import meaning
 from samestep.curves.projection import Projection
 from samestep.curves.result import Cell, Comparison, History, Mark, Row, Standing
+from samestep.curves.seeds import Covers
 from samestep.notices import Verdict
 from samestep.render.markdown import (
     BUDGET,
@@ -16,6 +17,7 @@ from samestep.render.markdown import (
     table,
     warning_section,
 )
+from samestep.stats import Estimate
 from samestep.wording import count, listing, number, position, signed
 
 _TITLES = {"target": "Target metrics", "proxy": "Proxy metrics", "context": "Context"}
@@ -114,12 +116,15 @@ def _row(row: Row, result: Comparison) -> list[str]:
         _cell(row.run, row, result),
         _cell(row.baseline, row, result),
         "" if row.delta is None else signed(row.delta),
-        "" if row.interval is None else interval(row.interval),
+        "" if row.estimate is None else interval(row.estimate, row.covers),
     ]
 
 
-def interval(ends: tuple[float, float]) -> str:
-    return f"{signed(ends[0])} to {signed(ends[1])}"
+def interval(estimate: Estimate, covers: Covers | None = None) -> str:
+    low, high = estimate.interval()
+    return f"{signed(low)} to {signed(high)}" + " (spread assumed)" * (
+        covers == "assumed-seed-spread"
+    )
 
 
 def _cell(cell: Cell, row: Row, result: Comparison) -> str:

@@ -10,6 +10,7 @@ from samestep.curves.sweep.field import Column, Field
 from samestep.curves.sweep.findings import where
 from samestep.curves.sweep.ranking import Entry, Ranking
 from samestep.gate.receipts import Reading, Receipt, Ruling, Subject
+from samestep.notices import Notice
 from samestep.render.comparison import verdict_lines
 from samestep.render.comparison_data import cell_json, places
 from samestep.render.jsonout import whole
@@ -21,23 +22,34 @@ _MOST_SETTINGS = 4
 
 def ranking_markdown(ranking: Ranking) -> str:
     field, entries = ranking.field, ranking.entries
-    grouped = [bool(entry.cell.seeds) for entry in entries]
-    ranked = count(len(entries), "recipe" if any(grouped) else "run")
-    title = f"## {ranked} by {inert(field.main.metric.name)} {where(field)}"
+    title = (
+        f"## {count(len(entries), field.noun)} by {inert(field.main.metric.name)} {where(field)}"
+    )
     key = "A rank with = is tied within noise with the first of that rank. "
-    if not any(grouped) and not field.options.seed_sd:
+    if field.noun == "run" and not field.options.seed_sd:
         key += "With one seed each, that noise is only checkpoint jitter. "
-    key += '"First had" is how soon a run got to the median value.'
+    key += f'"First had" is how soon a run got to the median value. {inert(usual_text(field))}'
     return page(
         [
-            Section(None, [title, key]),
+            Section(None, [title, key.strip()]),
             Section(None, _table(ranking), spare=4, keep=7),
             Section("Highlights", _highlights(ranking), spare=1, keep=4),
             apart_section(field),
-            warning_section(item for item in field.warnings if item.code != "listed-apart"),
+            warning_section(other_warnings(field)),
             guess_section(field.guesses),
             Section("Reading", verdict_lines(ranking.verdict)),
         ]
+    )
+
+
+def other_warnings(field: Field) -> list[Notice]:
+    """For a page that has rows of its own for the runs that are set apart."""
+    return [item for item in field.warnings if item.code != "listed-apart"]
+
+
+def usual_text(field: Field) -> str:
+    return f"Where a row does not say otherwise: {settings_text(field.usual, 8)}." * bool(
+        field.usual
     )
 
 
@@ -57,12 +69,10 @@ def value_text(cell: Cell, field: Field) -> str:
 
 
 def settings_text(settings: Mapping[str, Any], limit: int = _MOST_SETTINGS) -> str:
-    shown = (
+    shown = [
         f"{key}={'unset' if value is None else str(value)[-30:]}" for key, value in settings.items()
-    )
-    return ", ".join(list(shown)[:limit]) + f" and {len(settings) - limit} more" * (
-        len(settings) > limit
-    )
+    ]
+    return ", ".join(shown[:limit]) + f" and {len(shown) - limit} more" * (len(shown) > limit)
 
 
 def status_text(entry: Entry) -> str:
@@ -85,6 +95,7 @@ def _table(ranking: Ranking) -> list[str]:
             else []
         )
 
+    settings = [inert(settings_text(field.unusual(field.arms[entry.index]))) for entry in entries]
     memory_key = next((entry.cost.memory_key for entry in entries if entry.cost.memory_key), None)
     columns = {
         "Rank": [f"{entry.rank}{'=' * (shared.count(entry.rank) > 1)}" for entry in entries],
@@ -94,11 +105,12 @@ def _table(ranking: Ranking) -> list[str]:
         ],
         f"First had {number(ranking.pace, 4)} ({field.axis})": [pace(entry) for entry in entries],
         "Jitter": optional([entry.jitter for entry in entries], 2),
-        "GPU-hours": optional([entry.cost.gpu_hours for entry in entries], 3),
+        "GPU-hours" + " a seed" * (field.noun != "run"): optional(
+            [entry.cost.gpu_hours for entry in entries], 3
+        ),
         "Cost": optional([entry.price for entry in entries], 4),
         f"Peak {inert(memory_key)}": optional([entry.cost.memory for entry in entries], 4),
-        "Settings": [inert(settings_text(entry.settings)) for entry in entries]
-        * bool(field.varied),
+        "Settings": settings if field.varied else [],
         "Status": [status_text(entry) for entry in entries],
     }
     filled = {name: cells for name, cells in columns.items() if cells}

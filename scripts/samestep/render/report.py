@@ -19,11 +19,13 @@ from samestep.render.markdown import (
     warning_section,
 )
 from samestep.render.ranking import (
+    other_warnings,
     ranking_json,
     ranking_receipt,
     settings_text,
     status_text,
     total_text,
+    usual_text,
     value_text,
 )
 from samestep.wording import count, moment, number, position
@@ -64,7 +66,14 @@ def _key(report: Report) -> str:
         there = f", at {position(field.axis, column.position or 0)}" * elsewhere
         return f"{title} is {column.metric.name}{there}."
 
-    return f"{named('Proxy', report.proxy)} {named('Downstream', report.downstream)}"
+    sentences = [
+        named("Proxy", report.proxy),
+        named("Downstream", report.downstream),
+        "GPU Hours are for one seed."
+        * (field.noun != "run" and bool(report.ranking.total.gpu_hours)),
+        usual_text(field),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _rows(report: Report, settings: int) -> list[list[str]]:
@@ -81,15 +90,14 @@ def _rows(report: Report, settings: int) -> list[list[str]]:
             [
                 entry.name,
                 at,
-                settings_text(entry.settings, settings),
+                settings_text(field.unusual(field.arms[entry.index]), settings),
                 *values,
                 number(entry.cost.gpu_hours, 3),
                 status_text(entry),
             ]
         )
     for item in field.apart:
-        run = item.arm.runs[0]
-        changed = settings_text({key: run.config.get(key) for key in field.varied}, settings)
+        changed = settings_text(field.unusual(item.arm), settings)
         hours = number(cost_of(item.arm, field.axis, None).gpu_hours, 3)
         rows.append([item.arm.name, "not ranked", changed, "", "", hours, item.reason])
     return rows
@@ -109,7 +117,7 @@ def report_markdown(report: Report, whole: bool = False) -> str:
         Section("Results", [inert(_key(report)), "", *table(HEADER, rows)], spare=4, keep=9),
         Section("Key Findings", listed(report.findings, "Evidence"), spare=1, keep=2),
         Section("Recommendations", listed(report.recommendations, "Reason"), spare=1, keep=2),
-        warning_section(report.ranking.field.warnings),
+        warning_section(other_warnings(report.ranking.field)),
         guess_section(report.ranking.field.guesses),
     ]
     return page(sections, None if whole else BUDGET, more="--out report.md")

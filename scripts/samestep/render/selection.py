@@ -52,7 +52,7 @@ def _line(choice: Choice, at: str) -> str:
     effect = choice.effect
     about = [settings_text(effect.change), count(len(values_of(effect.cell)), "seed")]
     about += ["claimed"] * choice.claimed
-    ends = f", 95% interval {interval(effect.estimate.interval())}" if effect.estimate else ""
+    ends = f", 95% interval {interval(effect.estimate)}" if effect.estimate else ""
     return (
         f"- {inert(effect.cell.name)} ({inert('; '.join(filter(None, about)))}): "
         f"{signed(effect.delta)} {at}{ends}. Finding: {choice.finding}. {inert(choice.reason)}"

@@ -37,11 +37,10 @@ def command(
         from samestep.render.export.curves import ablation_sheet
 
         export(tables, lambda order: ablation_sheet(result, order))
-    warnings = [*result.warnings, *result.field.warnings]
     emit(
         as_json,
         lambda: ablation_json(result),
-        lambda: ablation_markdown(result, warnings),
-        warnings,
+        lambda: ablation_markdown(result),
+        [*result.warnings, *result.field.warnings],
         lambda text: ablation_receipt(result, text),
     )

@@ -10,6 +10,7 @@ from samestep.configs import diff
 from samestep.curves.changes import changes
 from samestep.curves.result import Cell, Row
 from samestep.curves.rows import values_of
+from samestep.curves.seeds import Covers
 from samestep.curves.sweep.costs import cost_of
 from samestep.curves.sweep.field import Field
 from samestep.curves.verdict import more_seeds
@@ -41,6 +42,7 @@ class Effect:
     delta: float
     helps: bool
     estimate: Estimate | None
+    covers: Covers | None
     p_value: float | None
     verdict: Verdict
     gpu_hours: float | None
@@ -48,11 +50,12 @@ class Effect:
 
 @dataclass(frozen=True)
 class Interaction:
-    """`value` is AB - A - B + base, on the metric's own scale."""
+    """`value` is AB - A - B + base, on the metric's own scale. `unfair` arms are confounded."""
 
     change: Setting
     value: float
     estimate: Estimate | None
+    unfair: tuple[str, ...]
 
     @property
     def keys(self) -> list[str]:
@@ -151,6 +154,7 @@ def _effect(field: Field, index: int, row: Row, p_value: float, verdict: Verdict
         delta=row.delta or 0.0,
         helps=row.leader == row.run.name,
         estimate=row.estimate,
+        covers=row.covers,
         p_value=p_value if row.estimate else None,
         verdict=verdict,
         gpu_hours=cost_of(field.arms[index], field.axis, None).gpu_hours,
@@ -171,9 +175,9 @@ def _interactions(effects: Sequence[Effect], base: Cell) -> list[Interaction]:
         if both is not None and not any(_splits(part, by_cell) for part in (one, other)):
             cells = (both.cell, first.cell, second.cell, base)
             estimate = contrast([values_of(cell) for cell in cells], [1, -1, -1, 1])
-            found.append(
-                Interaction(both.change, both.delta - first.delta - second.delta, estimate)
-            )
+            value = both.delta - first.delta - second.delta
+            unfair = (one.cell.name for one in (both, first, second) if one.verdict.is_unfair)
+            found.append(Interaction(both.change, value, estimate, tuple(unfair)))
     return sorted(found, key=lambda item: -abs(item.value))
 
 

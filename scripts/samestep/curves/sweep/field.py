@@ -76,6 +76,11 @@ class Field:
             run for arm in (*self.given, *(item.arm for item in self.apart)) for run in arm.runs
         ]
 
+    @property
+    def noun(self) -> str:
+        """What one arm is called."""
+        return "recipe" if any(len(arm.runs) > 1 for arm in self.given) else "run"
+
     def column(self, metric: Metric) -> Column:
         return _column(self.arms, metric, self.axis, self.limit, self.options)
 
@@ -84,6 +89,24 @@ class Field:
         config = arm.runs[0].config
         keys = sorted(self.varied, key=lambda key: self._uses[key, diff.normal(config.get(key))])
         return {key: config.get(key) for key in keys}
+
+    @cached_property
+    def usual(self) -> dict[str, Any]:
+        """The varied settings on which most arms agree."""
+        return {
+            key: config.get(key)
+            for config in (arm.runs[0].config for arm in self.given)
+            for key in self.varied
+            if self._uses[key, diff.normal(config.get(key))] > len(self.given) / 2
+        }
+
+    def unusual(self, arm: Arm) -> dict[str, Any]:
+        """The arm's settings, without those that are as `usual`."""
+        return {
+            key: value
+            for key, value in self.settings_of(arm).items()
+            if key not in self.usual or diff.normal(value) != diff.normal(self.usual[key])
+        }
 
     @cached_property
     def _uses(self) -> Counter[tuple[str, Hashable]]:

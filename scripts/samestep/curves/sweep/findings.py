@@ -120,7 +120,7 @@ def _by_setting(ranking: Ranking) -> Iterator[Statement]:
             key=lambda item: item[0], reverse=bool(field.main.metric.meaning.higher_is_better)
         )
         shown = (
-            f"{number(median)} ({key}={level[0].settings[key]}, {count(len(level), 'run')})"
+            f"{number(median)} ({key}={level[0].settings[key]}, {count(len(level), field.noun)})"
             for median, level in medians
         )
         statement = Statement(

@@ -18,6 +18,8 @@ from samestep.processes import in_processes
 from samestep.stats import ALPHA
 
 _MOST_METRICS = 8
+# Two timings of one job differ by about this much.
+_CHEAPER = 0.98
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ def _entry(field: Field, index: int, pace: float, price: float | None) -> Entry:
         index=index,
         cell=cell,
         rank=0,
-        state=" or ".join(dict.fromkeys(map(budget.state, arm.runs))),
+        state=budget.states(arm),
         crashed_seeds=len(field.given[index].runs) - len(arm.runs),
         settings=field.settings_of(arm),
         reached_pace_at=dynamics.first_reached(so_far, pace, higher) if so_far else None,
@@ -182,17 +184,20 @@ def _most_efficient(entries: Sequence[Entry], main: Column, higher: bool) -> Ent
     start = min(0, *values) if higher else max(values)
     return max(
         entries,
-        key=lambda entry: abs(entry.value - start) / (entry.cost.gpu_hours_at_position or 1),
+        key=lambda entry: abs(entry.value - start) / _hours(entry),
         default=None,
     )
+
+
+def _hours(entry: Entry) -> float:
+    return entry.cost.gpu_hours_at_position or math.inf
 
 
 def _pareto(entries: Sequence[Entry], higher: bool) -> tuple[Entry, ...]:
     """Those that no other beats on both value and GPU-hours."""
     front: list[Entry] = []
     sign = 1 if higher else -1
-    # They come best first, and the sort keeps that order among equal costs.
-    for entry in sorted(entries, key=lambda entry: entry.cost.gpu_hours_at_position or 0):
+    for entry in sorted(entries, key=_hours):
         if not front or sign * entry.value > sign * front[-1].value:
-            front.append(entry)
+            front = [*(one for one in front if _hours(one) < _hours(entry) * _CHEAPER), entry]
     return tuple(front)

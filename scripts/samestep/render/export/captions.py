@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from samestep.notices import Verdict
 from samestep.render.export.model import Line
 
-UNFAIR = ("confounded", "artifact")
-
 
 def explained(lines: Sequence[Line], interval: str) -> list[str]:
     differences = [line.difference for line in lines if line.difference]

@@ -39,7 +39,7 @@ def comparison_sheet(result: Comparison, arms: Sequence[Arm], order: Order) -> S
         lines.append(_line(arm, cells[0] if cells else None, figures, order))
     if lead and lead.delta is not None:
         interval = lead.interval if lead.covers == "seeds" else None
-        difference = Difference(lead.delta, interval, unfair=verdict.evidence in captions.UNFAIR)
+        difference = Difference(lead.delta, interval, unfair=verdict.is_unfair)
         lines[1] = replace(lines[1], difference=difference)
     cells = [lead.run, lead.baseline] if lead else []
     sentences = [
@@ -69,13 +69,12 @@ def ablation_sheet(result: Ablation, order: Order, only: Collection[int] | None 
     effects = [effect for effect in result.effects if only is None or effect.index in only]
     lines = [_line(field.arms[0], result.baseline, [_figure(result.baseline)], order)]
     for effect in effects:
-        measured = effect.estimate if effect.cell.sd and result.baseline.sd else None
-        evidence = effect.verdict.evidence
+        measured = effect.estimate if effect.covers == "seeds" else None
         difference = Difference(
             effect.delta,
             measured.interval() if measured else None,
-            bold=evidence == "strong" and effect.helps,
-            unfair=evidence in captions.UNFAIR,
+            bold=effect.verdict.evidence == "strong" and effect.helps,
+            unfair=effect.verdict.is_unfair,
         )
         line = _line(field.arms[effect.index], effect.cell, [_figure(effect.cell)], order)
         if effect.change and re.search(r" and \d+ more$", line.label):

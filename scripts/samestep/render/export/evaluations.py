@@ -27,10 +27,7 @@ def evaluation_sheet(report: Report, sides: Sides, order: Order) -> Sheet:
 
     lines = [line(lead.baseline, lead.n_common, lead.verdict)] if lead.baseline else []
     for one in report.comparisons:
-        wins, unfair = (
-            one.verdict.winner == one.candidate.name,
-            one.verdict.evidence in captions.UNFAIR,
-        )
+        wins, unfair = one.verdict.winner == one.candidate.name, one.verdict.is_unfair
         difference = (
             None
             if one.delta is None

@@ -7,8 +7,9 @@ import json
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -28,6 +29,7 @@ MAX_BYTES = 8192 * limits.MIB
 # For one folder. The clients would follow a page token that repeats for ever.
 LISTING_SECONDS = 120.0
 _AT_ONCE = 8
+_KEPT_SECONDS = 30 * 86400
 _CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs")}
 _LOG_OR_CONFIG = re.compile(
     r"\.(?:[ct]sv|jsonl?|ndjson|parquet|log|txt|out|err|ya?ml|toml|wandb|(?:db|sqlite3?)(?:-wal)?)"
@@ -81,6 +83,7 @@ def mirror(url: str) -> Path:
                 url, f"holds {size // limits.MIB:,} MiB of logs", "Name one run's folder or file."
             )
         _synchronise(store, objects, home, url)
+    _remove_unused(home.parent)
     return home / "files" / start
 
 
@@ -283,6 +286,17 @@ def _synchronise(store: Any, objects: list[_Object], home: Path, url: str) -> No
                 advance(item.size)
     finally:
         write_atomically(index_file, json.dumps(current).encode(), private=True)
+
+
+def _remove_unused(copies: Path) -> None:
+    """Every use rewrites a copy's index. Its lock stays, as a process may be waiting on it."""
+    for index in copies.glob("*/index.json"):
+        with suppress(OSError), index.with_name("lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if time.time() - index.stat().st_mtime > _KEPT_SECONDS:
+                for folder in ("files", "drafts"):
+                    shutil.rmtree(index.with_name(folder), ignore_errors=True)
+                index.unlink()
 
 
 def _stamp(item: _Object, files: Path) -> str | None:

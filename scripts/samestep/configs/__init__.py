@@ -1,5 +1,6 @@
 """Configs as frameworks write them: nested, and with one setting under many names."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -75,9 +76,15 @@ def number_in(value: Any) -> float | None:
 
 def keys_named(config: Mapping[str, Any], names: Sequence[str]) -> list[str]:
     """The keys that end in one of `names`, likeliest first. `^name` is top level only."""
+    return list(_keys_named(tuple(config), tuple(names)))
+
+
+# The runs of a sweep have the same keys, and each is asked for its budget many times.
+@functools.lru_cache(maxsize=256)
+def _keys_named(keys: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
     ranks = {name: rank for rank, name in enumerate(names)}
     found = []
-    for key in config:
+    for key in keys:
         parts = plain_key(key).split(".")
         spellings = (parts[-1], ".".join(parts[-2:]), "^" + ".".join(parts))
         matched = [ranks[spelling] for spelling in spellings if spelling in ranks]

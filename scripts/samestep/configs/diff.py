@@ -30,7 +30,7 @@ _BOOKKEEPING = re.compile(
       | (?:log|logging|print|save|checkpoint|ckpt)_(?:every\w*|interval|freq\w*|steps|period|level)
       | save_total_limit|save_strategy|cmd|command|argv
       )$
-    | ^(?:rank|gpu|gpu_id|device)$
+    | ^(?:gpu|gpu_id|device)$
     """,
     re.VERBOSE,
 )
@@ -44,7 +44,8 @@ _OUTPUT = re.compile(
 )
 _MOMENT = re.compile(r"\d{4}-?\d\d-?\d\d[T_ -]\d\d[:_-]?\d\d")
 _GENERIC_FILE = re.compile(
-    r"(?:data(?:set)?|train|val\w*|test|model|best|config|weights)(?:\.\w+)*$"
+    r"(?:data(?:set)?|train|val\w*|test|model|config|weights"
+    r"|(?:checkpoint|ckpt|final|best)[-_]?\w*|(?:pytorch|adapter)_model)(?:\.\w+)*$"
 )
 _OWN_CHECKPOINT = re.compile(r"(?:^|/)last\.(?:pt|ckpt)$")
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "": None}
@@ -84,7 +85,8 @@ def variables(config: Mapping[str, Any]) -> dict[str, Hashable]:
     found = {}
     for key, value in config.items():
         plain = plain_key(key)
-        if _BOOKKEEPING.search(plain):
+        # The process that saves a config is rank 0. Any other `rank` is an adapter's.
+        if _BOOKKEEPING.search(plain) or (plain == "rank" and normal(value) in (0, -1, None)):
             continue
         found[key] = normal(value)
         if isinstance(text := found[key], str) and _says_where_or_when(text):

@@ -335,6 +335,34 @@ def test_lightning_s_test_in_a_tracker_is_at_the_last_epoch():
     assert curve(run, "test_acc") == [(19, 0.5)]
 
 
+@pytest.mark.parametrize("batches", [1, 3])
+@pytest.mark.parametrize("every", [1, 2])
+def test_a_score_in_a_call_of_its_own_ends_the_epoch_named_before_it(batches, every):
+    rows = []
+    for epoch in range(1, 5):
+        rows += [{"epoch": epoch, "loss": 1}] * batches + [{"val_acc": epoch}] * (
+            epoch % every == 0
+        )
+    assert curve(from_calls(rows), "val_acc", "epoch") == [(n, n) for n in range(every, 5, every)]
+
+
+def test_a_score_in_the_midst_of_an_epoch_does_not_end_it():
+    half = [[{"epoch": epoch, "loss": 1}] * 10 for epoch in (1, 2, 3)]
+    rows = [row for part in half for row in (*part, {"val_acc": 1}, *part)]
+    places = from_calls(rows).metrics["val_acc"].epoch
+    assert places == pytest.approx([0.5, 1.5, 2.5], abs=0.05)
+
+
+def test_validation_batches_with_a_counter_of_their_own_are_where_training_stood():
+    events = []
+    for epoch in range(3):
+        events += [("loss", 100 * epoch + n, 1) for n in (50, 100)]
+        events += [("val_loss", 2 * epoch + n, epoch) for n in (0, 1)]
+    run = from_events(events)
+    assert curve(run, "val_loss") == [(100 * n + 100, n) for n in (0, 0, 1, 1, 2, 2)]
+    assert codes(run) == {"mixed-axes"}
+
+
 def test_wandb_s_keras_callback_logs_epochs():
     rows = [{"epoch/epoch": epoch, "epoch/loss": 1.0} for epoch in range(2)]
     run = from_calls(rows, axis_of={"epoch/loss": "epoch/epoch"})

@@ -45,6 +45,11 @@ def test_tables_side_by_side_keep_their_own_steps(second):
     assert not run.warnings
 
 
+def test_a_table_s_steps_may_be_on_its_right():
+    run = load_run(write("a.csv", "val_loss,step,loss,step\n1.9,20,2,10\n,,1.8,20\n"))
+    assert (curve(run, "val_loss"), curve(run, "loss")) == ([(20, 1.9)], [(10, 2), (20, 1.8)])
+
+
 def test_a_count_of_evaluations_is_no_step():
     rows = "10,2,,\n20,1.8,1,1.9\n30,1.6,,\n40,1.4,2,1.5\n"
     run = load_run(write("a.csv", f"step,loss,val_step,val_loss\n{rows}"))
@@ -160,6 +165,11 @@ def test_a_resumed_console_log_counts_epochs_as_its_first_piece_does():
         whole[4:],
         set(),
     )
+
+
+def test_a_pasted_line_with_no_break_spaces_is_a_line_like_the_rest():
+    pasted = batches([1]).replace(" ", "\xa0") + batches([2])
+    assert len(load_run(write("a.log", pasted)).metrics["loss"]) == 4
 
 
 def fractions(epochs):

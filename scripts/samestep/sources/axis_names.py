@@ -2,9 +2,12 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from samestep.model import Axis
+
+T = TypeVar("T")
 
 # Best first. Names are compared in lower case, with every run of other characters as one `_`.
 _NAMES: dict[Axis, tuple[str, ...]] = {
@@ -120,3 +123,11 @@ def find_axes(keys: Iterable[str]) -> dict[Axis, str]:
     """The likeliest key for each axis that has one."""
     keys = list(keys)
     return {axis: found[0] for axis in _NAMES if (found := axis_candidates(keys, axis))}
+
+
+def with_axes_of(
+    model: Mapping[Axis, str], columns: Mapping[str, T], own: Mapping[Axis, str]
+) -> dict[str, T]:
+    """One file of a run may say `iter` where another says `step`. This takes `model`'s words."""
+    words = {key: model[axis] for axis, key in own.items() if model.get(axis, key) not in columns}
+    return {words.get(key, key): column for key, column in columns.items()}

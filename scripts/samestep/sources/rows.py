@@ -11,6 +11,9 @@ import numpy as np
 from samestep.model import Floats
 from samestep.sources.base import Points, Request
 
+# No training lasts 30 years, so more seconds than this are a date. In milliseconds, a date is more
+# than a hundred times as much.
+DATE = 1e9
 _NON_FINITE = {
     "nan": math.nan,
     "inf": math.inf,

@@ -93,7 +93,8 @@ class WholeLines:
     def __iter__(self) -> Iterator[str]:
         recent: deque[str] = deque(maxlen=2000)
         for block in line_blocks(self.path):
-            *lines, last = without_codes(block).replace("\u2212", "-").split("\n")
+            text = without_codes(block).replace("\u2212", "-").replace("\xa0", " ")
+            *lines, last = text.split("\n")
             yield from lines
             recent.extend(lines)
             if last.strip() and len(last) <= MAX_LENGTH:

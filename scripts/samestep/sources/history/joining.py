@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from samestep.model import Floats
-from samestep.sources.axis_names import find_axes
+from samestep.model import Axis, Floats
+from samestep.sources.axis_names import find_axes, with_axes_of
 from samestep.sources.base import Points, RawLog
 
 
@@ -14,6 +14,7 @@ def join(logs: Sequence[RawLog]) -> RawLog:
     """Each log goes on where the one before it stopped. The last has the say on status."""
     if not all(log.has_rows for log in logs):
         logs = [_with_own_steps(log) if log.has_rows else log for log in logs]
+    first = next((log for log in logs if log.points), logs[0])
     pieces: dict[str, list[Points]] = {}
     sessions: list[float] = []
     end = 0.0
@@ -23,11 +24,10 @@ def join(logs: Sequence[RawLog]) -> RawLog:
             continue
         shift = end - min(order[0] for order in orders)
         sessions += [end] * bool(end) + [session + shift for session in log.sessions]
-        for key, points in log.points.items():
+        for key, points in with_axes_of(_axes(first), log.points, _axes(log)).items():
             pieces.setdefault(key, []).append(replace(points, order=points.order + shift))
         end = max(order[-1] for order in orders) + shift + 1
     runtimes = [log.runtime for log in logs if log.runtime is not None]
-    first = next((log for log in logs if log.points), logs[0])
     return replace(
         first,
         points={key: _chained(parts) for key, parts in pieces.items()},
@@ -44,9 +44,15 @@ def join(logs: Sequence[RawLog]) -> RawLog:
     )
 
 
+def _axes(log: RawLog) -> dict[Axis, str]:
+    """Of the axes that may go by several names. A `time` may as well be no axis."""
+    axes = find_axes(log.points) if log.axes is None else log.axes
+    return {axis: key for axis, key in axes.items() if axis in ("step", "epoch")}
+
+
 def _with_own_steps(log: RawLog) -> RawLog:
     """A table as TensorBoard and MLflow would hold it, with the step on every point."""
-    key = (find_axes(log.points) if log.axes is None else log.axes).get("step")
+    key = _axes(log).get("step")
     steps = log.points.get(key or "")
     if steps is None:
         return log

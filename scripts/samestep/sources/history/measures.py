@@ -10,16 +10,14 @@ import numpy as np
 from samestep.model import Axis, Floats, Run
 from samestep.sources.base import RawLog
 from samestep.sources.history.tracks import Track, falls, fill_forward, usual_gap
-
-# No training lasts 30 years: a `time` beyond this is a date.
-_DATE = 1e9
+from samestep.sources.rows import DATE
 
 
 def elapsed(track: Track) -> Track:
     """A logged time as seconds since the start, added up where a resume set it back to zero."""
     seconds = fill_forward(np.where(np.isfinite(track.value), track.value, np.nan))
-    if seconds[0] > _DATE:
-        seconds = (seconds - seconds[0]) / (1000 if seconds[0] > 100 * _DATE else 1)
+    if seconds[0] > DATE:
+        seconds = (seconds - seconds[0]) / (1000 if seconds[0] > 100 * DATE else 1)
     resets = falls(seconds)
     carried = np.zeros(len(seconds))
     carried[resets] = seconds[resets - 1]

@@ -102,6 +102,8 @@ def place(raw: RawLog, keys: dict[Axis, str], remarks: Remarks) -> dict[str, Tra
             step = points.step
         if step is None and epochs is not None:
             label = _carried(label, points, epochs)
+        elif counts == "calls" and label is None and epochs is not None:
+            label = _epochs_closed(points, epochs, raw)
         tracks[key] = Track(points.value, points.order, step, label, points.wall, counts=counts)
     if counts_calls and "step" not in keys and raw.sessions:
         remarks.warn("restart", "it was resumed, and the count of log calls is carried on.")
@@ -150,6 +152,26 @@ def _carried(found: Floats | None, points: Points, axis: Points) -> Floats | Non
     latest = np.where(index >= 0, axis.value[np.maximum(index, 0)], np.nan)
     carried = latest if found is None else np.where(np.isnan(found), latest, found)
     return carried if np.isfinite(carried).any() else None
+
+
+def _epochs_closed(points: Points, epochs: Points, raw: RawLog) -> Floats | None:
+    """`log({"epoch": e, "loss": x})`, then `log({"val_acc": y})`: that score ends epoch e.
+
+    None unless every point is in the last call before another epoch is named.
+    """
+    index = np.searchsorted(epochs.order, points.order) - 1
+    if index[0] < 0:
+        return None
+    label, following = epochs.value[index], np.append(epochs.value, np.inf)[index + 1]
+    named = len(np.unique(epochs.value))
+    # An epoch that is named only once it is over comes after its own scores.
+    opens = all(
+        epochs.order[0] <= p.order[0] for key, p in raw.points.items() if "loss" in key.lower()
+    )
+    # A lone score at the log's end may be from the midst of an epoch.
+    sure = index[0] < len(epochs.value) - 1 or named == len(epochs.value)
+    closes = (following != label).all() and np.diff(index).all()
+    return label if sure and closes and (opens or len(label) == named) else None
 
 
 def _counts_calls(raw: RawLog) -> bool:
@@ -202,7 +224,9 @@ def find_own_counters(tracks: dict[str, Track], remarks: Remarks) -> dict[str, T
             continue
         reached = np.where(index >= 0, main.step[np.maximum(index, 0)], 0.0)
         # Metrics that a script wrote one after the other say nothing about each other.
-        interleaved = (np.diff(index) > 0).mean() > 0.8 if len(track) > 1 else track.step[0] == 0
+        # The batches of an evaluation come in bursts.
+        turns = np.diff(index) > 0
+        interleaved = turns.mean() > 0.8 or turns.sum() > 1 if len(turns) else track.step[0] == 0
         if interleaved and np.median(2 * track.step - reached) < 0:
             placed[key] = replace(track, training_step=reached, counts="other", label=None)
     if placed:

@@ -2,7 +2,8 @@
 
 A file is parsed into a `Sheet` (`parsing`, `shapes`, `positions`), recognised by its keys
 (`formats`, `exports`, `scores`), cut into runs (`splitting`) and handed over (`contents`).
-`listing` decides which files are logs at all, and `folders` which of them are one run.
+`listing` decides which files are logs at all, and `folders` which of them are one run, whose rows
+`weaving` puts in order.
 """
 
 import functools

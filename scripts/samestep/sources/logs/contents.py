@@ -15,11 +15,10 @@ from samestep.sources.base import Points, RawLog, Request
 from samestep.sources.logs import exports, frameworks, names, positions, scores, splitting
 from samestep.sources.logs.formats import Format, recognise
 from samestep.sources.logs.sheet import Sheet
+from samestep.sources.rows import DATE
 from samestep.wording import number, position
 
 SCORES = Format("scores", epoch_base=1)
-# Seconds since 1970 are above this, and milliseconds above a hundred times as much.
-_DATE = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,7 @@ def _holds_scores(sheet: Sheet, path: Path) -> bool:
         return False
     if sheet.progress is None or sheet.progress[0] not in ("step", "epoch"):
         return True
-    is_summary = sheet.kind == "json" and bool(sheet.about)
+    is_summary = sheet.kind == "json" and bool(sheet.about) and ".jsonl" not in path.suffixes
     is_summary |= sheet.kind == "csv" and names.stem(path).lower().startswith("eval")
     return is_summary and not _moves(sheet)
 
@@ -214,8 +213,8 @@ def _wall(sheet: Sheet) -> tuple[str | None, Floats | None]:
     wall = sheet.dense(key)
     if key is None:
         return None, _written_dates(sheet)
-    if not (np.isfinite(wall) & (wall > _DATE)).all():
+    if not (np.isfinite(wall) & (wall > DATE)).all():
         return key, None
-    while wall[0] > 100 * _DATE:
+    while wall[0] > 100 * DATE:
         wall /= 1000
     return key, wall

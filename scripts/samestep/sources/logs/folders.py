@@ -12,11 +12,12 @@ from samestep import wording
 from samestep.errors import SamestepError
 from samestep.files.text import head
 from samestep.notices import Notice
-from samestep.sources.axis_names import axis_named, find_axes, plain
+from samestep.sources.axis_names import axis_named, find_axes, plain, with_axes_of
 from samestep.sources.logs import names, splitting
 from samestep.sources.logs.contents import Entry
 from samestep.sources.logs.listing import LogFile, met_file
 from samestep.sources.logs.sheet import Labels, Sheet, stack
+from samestep.sources.logs.weaving import interleaved
 
 _STATE = "trainer_state.json"
 _GLOBAL_STEP = re.compile(r'"global_step"\s*:\s*(\d{1,18})')
@@ -53,7 +54,7 @@ class RunFiles:
         sheet = entry.sheet()
         if len(self.histories) > 1:
             sheets = [file.read().sheet() for file in self.histories]
-            sheet = splitting.interleaved(_stacked(self.histories, sheets), "file")
+            sheet = interleaved(_stacked(self.histories, sheets), "file")
         if self.histories:
             for file in self.scores:
                 sheet = _with_scores(sheet, file)
@@ -231,10 +232,12 @@ def _split_of(path: Path) -> str:
 def _stacked(files: list[LogFile], sheets: list[Sheet]) -> Sheet:
     """The rows of all files, where a key that several splits use is put under each one's name."""
     labelled = []
+    first = find_axes(sheets[0].numbers)
     for file, sheet in zip(files, sheets, strict=True):
         texts = {"file": str(file.path), "split": _split_of(file.path)}
         labels = {key: Labels.of([text] * sheet.size) for key, text in texts.items()}
-        labelled.append(replace(sheet, labels=labels))
+        numbers = with_axes_of(first, sheet.numbers, find_axes(sheet.numbers))
+        labelled.append(replace(sheet, numbers=numbers, labels=labels))
     return splitting.apart(stack(labelled), "split")
 
 

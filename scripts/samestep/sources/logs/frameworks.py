@@ -41,8 +41,7 @@ def trainer(sheet: Sheet) -> Sheet:
 
 
 def _closing_rows(sheet: Sheet) -> Bools:
-    closing: Bools = _has(sheet, "total_flos") & _has(sheet, "train_runtime") & ~_has(sheet, "loss")
-    return closing
+    return _has(sheet, "total_flos") & _has(sheet, "train_runtime") & ~_has(sheet, "loss")
 
 
 def trainer_status(sheet: Sheet) -> Status:

@@ -8,8 +8,9 @@ import numpy as np
 
 from samestep.notices import Guess
 from samestep.sources.axis_names import axis_named, plain
-from samestep.sources.logs import names, splitting
+from samestep.sources.logs import names
 from samestep.sources.logs.sheet import Labels, Sheet, stack
+from samestep.sources.logs.weaving import interleaved
 
 _FURTHEST = 1e30
 _COUNT = re.compile(
@@ -53,24 +54,27 @@ def side_by_side(sheet: Sheet) -> Sheet:
     if sheet.progress is None or sheet.kind != "csv":
         return sheet
     axis, main = sheet.progress
-    blocks: dict[str, list[str]] = {main: []}
-    for key in sheet.numbers:
-        if _begins_a_table(sheet, key, main):
-            blocks[key] = []
-        elif key != main:
-            next(reversed(blocks.values())).append(key)
+    columns = list(sheet.numbers)
+    blocks: dict[str, list[str]] = {key: [] for key in columns if _is_axis(sheet, key, main)}
     if len(blocks) == 1 or axis == "time":
         return sheet
+    own = main
+    # A table's axis is on its left, unless the columns end with one.
+    for key in columns[:: -1 if columns[-1] in blocks and columns[0] not in blocks else 1]:
+        if key in blocks:
+            own = key
+        else:
+            blocks[own].append(key)
     tables = []
     for own, keys in blocks.items():
         numbers = {main: sheet.numbers[own]} | {key: sheet.numbers[key] for key in keys}
         labels = sheet.labels | {"": Labels.of([own] * sheet.size)}
         rows = np.unique(np.concatenate([column.rows for column in numbers.values()]))
         tables.append(replace(sheet, numbers=numbers, labels=labels).take(rows))
-    return splitting.interleaved(stack(tables), "").without("")
+    return interleaved(stack(tables), "").without("")
 
 
-def _begins_a_table(sheet: Sheet, key: str, main: str) -> bool:
+def _is_axis(sheet: Sheet, key: str, main: str) -> bool:
     own = sheet.numbers[key]
     # A namesake is called `step (3)` here, and `step.1` by pandas.
     is_namesake = re.fullmatch(rf"{re.escape(main)}(?: \(\d+\)|\.\d+)", key)
@@ -78,7 +82,7 @@ def _begins_a_table(sheet: Sheet, key: str, main: str) -> bool:
     # `val_step` may count evaluations. Then it is on their rows, not in a shorter list at the top.
     is_list = 1 < len(own.rows) == own.rows[-1] + 1 < sheet.size
     is_own = is_list and names.SPLIT.fullmatch(split) and axis_named(rest) == axis_named(main)
-    return key != main and bool(is_namesake or is_own)
+    return key == main or bool(is_namesake or is_own)
 
 
 def without_impossible(sheet: Sheet, path: Path) -> Sheet:

@@ -10,7 +10,7 @@ from samestep.notices import Guess
 from samestep.sources.axis_names import axis_named, plain
 from samestep.sources.logs.names import CONFIG_SECTION, SPLIT, may_place_rows
 from samestep.sources.logs.sheet import Labels, Sheet, from_records, stack
-from samestep.sources.rows import as_number
+from samestep.sources.rows import DATE, as_number
 
 _WRAPPERS = ("history", "metrics", "results", "scores", "logs", "log", "data")
 # How deep below the top a list of records is looked for.
@@ -80,7 +80,7 @@ def from_document(document: Any) -> Sheet:
 def _is_triples(rows: list[Any]) -> bool:
     """TensorBoard's download: a date, a step and a value."""
     triples = all(isinstance(row, list) and len(row) == 3 for row in rows)
-    return bool(rows) and triples and (as_number(rows[0][0]) or 0) > 1e9
+    return bool(rows) and triples and (as_number(rows[0][0]) or 0) > DATE
 
 
 def _config_apart(document: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from samestep.model import Floats, Indices
+from samestep.model import Indices
 from samestep.sources.axis_names import axis_named, plain
+from samestep.sources.history.tracks import fill_forward
 from samestep.sources.logs import names
 from samestep.sources.logs.names import first_named
 from samestep.sources.logs.sheet import Labels, Sheet, grouped
+from samestep.sources.logs.weaving import interleaved
 
 # Numbers that tell the runs of a sweep apart.
 SWEPT = re.compile(rf"{names.SETTING.pattern}|{names.SCHEDULED.pattern}")
@@ -105,9 +107,8 @@ def _filled_down(labels: Labels) -> Labels:
     """Spreadsheets name a run only in its first row."""
     if "" not in labels.names:
         return labels
-    named = labels.codes != labels.names.index("")
-    source = np.maximum.accumulate(np.where(named, np.arange(len(named)), named.argmax()))
-    return Labels(labels.codes[source], labels.names)
+    codes = np.where(labels.codes == labels.names.index(""), np.nan, labels.codes)
+    return Labels(fill_forward(codes).astype(np.intp), labels.names)
 
 
 def _are_runs(sheet: Sheet, key: str, codes: Indices, finer: Indices) -> bool:
@@ -176,18 +177,6 @@ def apart(sheet: Sheet, column: str) -> Sheet:
     return sheet.renamed(
         parts, lambda part, key: f"{part}/{key}" if part and key in shared else key
     )
-
-
-def interleaved(sheet: Sheet, column: str) -> Sheet:
-    """Rows that were saved one metric after another, in the order in which training met them."""
-    codes = sheet.labels[column].codes
-    groups = grouped(codes)
-    if sheet.progress is None or np.count_nonzero(np.diff(codes)) >= len(groups):
-        return sheet
-    reached: Floats = sheet.dense(sheet.progress[1])
-    for rows in groups:
-        reached[rows] = np.fmax.accumulate(reached[rows])
-    return sheet.take(np.argsort(reached, kind="stable"))
 
 
 def _first_rank(sheet: Sheet, path: Path) -> Sheet:

@@ -66,7 +66,7 @@ class Curve:
 
     def count_to(self, position: float) -> int:
         """How many points lie at or before `position`."""
-        return int(np.searchsorted(self.positions, position + _SLACK * abs(position), side="right"))
+        return int(self.positions.searchsorted(position + _SLACK * abs(position), side="right"))
 
     def until(self, position: float) -> "Curve | None":
         count = self.count_to(position)

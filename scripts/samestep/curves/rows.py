@@ -33,8 +33,8 @@ def _aligned_cells(
     strands: Sequence[Strand], limit: float, window: int | None
 ) -> tuple[float | None, list[Cell]]:
     """The latest position up to `limit` that all strands share, and each one's cell there."""
-    begun = [strand for strand in strands if any(curve.count_to(limit) for curve in strand.curves)]
-    curves = [curve for strand in begun for curve in strand.curves if curve.count_to(limit)]
+    begun = [[curve for curve in strand.curves if curve.count_to(limit)] for strand in strands]
+    curves = [curve for own in begun for curve in own]
     position = meeting_point(curves, limit) if curves else None
     if position is None:
         return None, [_absent(strand, index) for index, strand in enumerate(strands)]
@@ -42,7 +42,7 @@ def _aligned_cells(
     cells = []
     for index, strand in enumerate(strands):
         points = [_windowed(curve, curve.at(position), start) for curve in strand.curves]
-        cells.append(_cell(strand, points) if strand in begun else _absent(strand, index))
+        cells.append(_cell(strand, points) if begun[index] else _absent(strand, index))
     return position, cells
 
 

@@ -140,7 +140,7 @@ def _is_file(path: Path) -> bool:
 
 def _listed(folder: Path) -> set[str]:
     try:
-        return {entry.name for entry in folder.iterdir()}
+        return set(os.listdir(folder))  # noqa: PTH208 (a Path for each name is slow)
     except OSError:
         return set()
 

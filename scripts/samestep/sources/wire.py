@@ -216,12 +216,12 @@ def distinct(buffer: Octets, start: Indices, end: Indices) -> tuple[list[bytes],
     leader, left = own.copy(), own
     if np.count_nonzero(long):
         left, matrix = own[~long], matrix[~long]
-    salt = 1
+    salt, bits = 1, min(len(own).bit_length() + 1, 16)
     while len(left):
         # One row in each hash bucket leads it. Rows that differ from their leader try again.
         weights = _weights(matrix.shape[1], salt)
-        bucket = (((matrix ^ matrix >> 29) @ weights) >> 48).astype(np.intp)
-        table = np.empty(1 << 16, np.intp)
+        bucket = (((matrix ^ matrix >> 29) @ weights) >> 64 - bits).astype(np.intp)
+        table = np.empty(1 << bits, np.intp)
         table[bucket] = own[: len(left)]
         found = table.take(bucket)
         leader[left] = left.take(found)

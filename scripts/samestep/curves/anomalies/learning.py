@@ -156,12 +156,12 @@ def _only_dipped(loss: Signal) -> bool:
 
 def _chance_level(signals: Signals, loss: Signal) -> int | None:
     """The number of classes whose uniform guess the loss has sat at, not merely passed through."""
-    quarters = levels(loss.values, 4)[0][1:]
+    quarters = levels(loss.values, 4)[0][1:].tolist()
     stated = configs.setting(signals.run.config, _CLASSES)
     # Without a score to show that it classifies, a loss may be near a small logarithm by chance.
     usual = (2, 3, 4, 5, 10, 100, 1000) if signals.score else (2, 10, 100, 1000)
     for classes in (int(stated),) if stated else usual:
-        if classes > 1 and np.abs(quarters / math.log(classes) - 1).max() < 0.015:
+        if classes > 1 and all(abs(level / math.log(classes) - 1) < 0.015 for level in quarters):
             return classes
     return None
 

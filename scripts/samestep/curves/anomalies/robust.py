@@ -11,8 +11,9 @@ _MAD_TO_SD = 1.4826
 
 def median(values: Floats) -> float:
     """Several times quicker than NumPy's on the short windows used here."""
-    ordered = np.sort(values)
-    return float(ordered[(len(values) - 1) // 2] / 2 + ordered[len(values) // 2] / 2)
+    ordered = values.copy()
+    ordered.sort()
+    return ordered.item((len(values) - 1) // 2) / 2 + ordered.item(len(values) // 2) / 2
 
 
 def spread(values: Floats) -> float:
@@ -31,7 +32,8 @@ def levels(values: Floats, most: int, least_size: int = 1) -> tuple[Floats, int]
     blocks = values[: len(values) // size * size].reshape(-1, size)
     # A hundred points of a block give its level well enough. An odd stride meets both halves of
     # a log that alternates.
-    blocks = np.sort(blocks[:, :: size // 100 | 1], axis=1)
+    blocks = blocks[:, :: size // 100 | 1].copy()
+    blocks.sort()
     width = blocks.shape[1]
     return blocks[:, (width - 1) // 2] / 2 + blocks[:, width // 2] / 2, size
 

@@ -133,7 +133,7 @@ def _series(
 
 def _note_resumes(tracks: Mapping[str, Track], sessions: Sequence[float], remarks: Remarks) -> None:
     """Later sessions that went on exactly where training had stopped."""
-    main = tracks.get(main_key(tracks) or "")
+    main = tracks.get(main_key(tracks) or "") if sessions else None
     axis = None if main is None else main.leading_axis
     if main is None or axis is None or any(item.code == "restart" for item in remarks.warnings):
         return

@@ -50,9 +50,9 @@ def _always_advances(track: Track) -> bool:
 
 def _at_intervals(real: Bools, proof: int) -> bool:
     """Whether the rows come at one interval, with none overdue, which is how divergence looks."""
-    rows = np.flatnonzero(real)
-    if not proof <= len(rows) < len(real):
+    if not proof <= np.count_nonzero(real) < len(real):
         return False
+    rows = np.flatnonzero(real)
     gaps = np.diff(rows)
     interval = gaps.max() if len(gaps) else rows[0] + 1
     # Loops also evaluate in their first and last rows, whatever the interval.

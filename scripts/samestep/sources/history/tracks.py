@@ -92,7 +92,7 @@ def main_key(tracks: Mapping[str, Track]) -> str | None:
 def fill_forward(values: Floats) -> Floats:
     """Each NaN replaced by the last number before it, or by the first number."""
     missing = np.isnan(values)
-    if not missing.any():
+    if not np.count_nonzero(missing):
         return values
     source = np.maximum.accumulate(np.where(missing, missing.argmin(), np.arange(len(values))))
     filled: Floats = values[source]
@@ -101,13 +101,15 @@ def fill_forward(values: Floats) -> Floats:
 
 def falls(positions: Floats) -> Indices:
     """The indices of the points that lie before their predecessor."""
-    return np.flatnonzero(positions[1:] < positions[:-1]) + 1
+    return (positions[1:] < positions[:-1]).nonzero()[0] + 1
 
 
 def usual_gap(positions: Floats) -> float:
     """The typical distance between neighbours, or 0 if they never advance."""
-    gaps = np.diff(positions[:2000])
-    gaps = np.sort(gaps[gaps > 0])
+    head = positions[:2000]
+    gaps = head[1:] - head[:-1]
+    gaps = gaps[gaps > 0]
+    gaps.sort()
     return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
 
 

@@ -56,7 +56,11 @@ def _ref(folder: Path, info: RunInfo, covers: Path) -> RunRef:
 def _folders(path: Path) -> list[Path]:
     try:
         with os.scandir(path) as entries:
-            inside = [path / entry.name for entry in entries if entry.name != ".trash"]
+            inside = [
+                path / entry.name
+                for entry in entries
+                if entry.name != ".trash" and not entry.is_file(follow_symlinks=False)
+            ]
         return sorted(filter(os.path.isdir, inside))
     except OSError:
         return []

@@ -32,13 +32,14 @@ def hand_over() -> None:
 
     check = "import sys; sys.exit(sys.version_info < (3, 9))"
     names = [f"python3.{minor}" for minor in range(15, 8, -1)]
-    for python in [os.environ.get("SAMESTEP_PYTHON", ""), *names]:
+    chosen = os.path.expanduser(os.environ.get("SAMESTEP_PYTHON", ""))
+    for python in [chosen, *names] if chosen else names:
         with contextlib.suppress(OSError):
             if subprocess.call([python, "-I", "-c", check], stderr=subprocess.DEVNULL) == 0:
                 os.execlp(python, python, "-I", *sys.argv)
     print(
         "samestep: needs Python 3.11 or newer, and found none on the path. "
-        "Load or install one, for example with `uv python install 3.13`.",
+        "Load one, activate a conda environment that has one, or run `uv python install 3.13`.",
         file=sys.stderr,
     )
     sys.exit(2)

@@ -53,6 +53,16 @@ def test_with_no_new_python_it_says_how_to_get_one(user):
     assert "3.11 or newer" in message and "is 3.9." in message and "uv python install" in message
 
 
+def test_python_36_hands_over_to_a_newer_one_or_says_how_to_get_one(user, environment):
+    user.put("python3", needs.python36())
+    assert "3.11 or newer" in user.error()
+    (user.home / "env").symlink_to(sys.prefix)
+    assert user.probe(SAMESTEP_PYTHON="~/env/bin/python")["prefix"] == str(user.home / "env")
+    user.put("python3.9", needs.python39())
+    seen = user.probe("a b", stdin="piped")
+    assert (seen["prefix"], seen["words"], seen["stdin"]) == (str(environment), ["a b"], "piped")
+
+
 def test_the_training_environment_is_neither_used_nor_changed(user, tmp_path):
     training = tmp_path / "training"
     user.put_script("python3", f'exec "{bare_python(training)}" "$@"')

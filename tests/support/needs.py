@@ -35,15 +35,20 @@ def npm_program(name):
 
 def python39():
     """A real Python 3.9, the oldest that the hook and the launcher run on."""
-    return _python39() or missing("Python 3.9 is not installed")
+    return _python(9) or missing("Python 3.9 is not installed")
+
+
+def python36():
+    """The `python3` of many clusters, which only has to find a newer one."""
+    return _python(6) or missing("Python 3.6 is not installed")
 
 
 @functools.cache
-def _python39():
+def _python(minor):
     # pyenv puts a `python3.9` on the path that fails unless that version is selected.
-    pyenv = Path.home().glob(".pyenv/versions/3.9.*/bin/python")
-    ask = "import sys; assert sys.version_info[:2] == (3, 9); print(sys.executable)"
-    for candidate in filter(None, [shutil.which("python3.9"), *pyenv]):
+    pyenv = Path.home().glob(f".pyenv/versions/3.{minor}.*/bin/python")
+    ask = f"import sys; assert sys.version_info[:2] == (3, {minor}); print(sys.executable)"
+    for candidate in filter(None, [shutil.which(f"python3.{minor}"), *pyenv]):
         answer = subprocess.run([candidate, "-I", "-c", ask], capture_output=True, text=True)
         if answer.returncode == 0:
             return os.path.realpath(answer.stdout.strip())

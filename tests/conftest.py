@@ -58,7 +58,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _validator = functools.cache(validator)
 # Files that take long. Started first, they do not keep one worker busy after the others are done.
-_LONG = ("plugin/", "faults/", "sources/test_mlflow_stores.py", "evals/test_report.py")
+_LONG = (
+    "tests/plugin/test_installs.py",
+    "tests/sources/test_mlflow_stores.py",
+    "tests/evals/test_report.py",
+    "tests/faults/",
+    # Not sooner: its sandbox cannot save bytecode, and needs what the tests above compile.
+    "tests/plugin/",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -77,7 +84,7 @@ def only_loopback_resolves():
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(_LONG))
+    items.sort(key=lambda item: [*map(item.nodeid.startswith, _LONG), True].index(True))
 
 
 @pytest.fixture(scope="session")

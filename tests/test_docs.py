@@ -2,6 +2,10 @@
 
 import re
 import shlex
+import struct
+import sys
+from pathlib import Path
+from types import ModuleType
 
 import click
 import pytest
@@ -10,6 +14,9 @@ import yaml
 import reference
 from samestep.cli.app import app
 from samestep.project import check_settings, validator
+from samestep.sources import walk
+from samestep.sources.logs import formats
+from support.logs import write
 from support.needs import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -38,6 +45,23 @@ def test_the_python_example_runs(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(blocks("docs/python.md", "python")[0], {})
     assert "mine against baseline at epoch 3" in capsys.readouterr().out
+
+
+def test_the_example_format_is_recognised(cli, monkeypatch):
+    example = eval(blocks("docs/architecture.md", "python")[0], {"Format": formats.Format})
+    monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, example))
+    run = cli.json("fetch", write("log.csv", "Acme/Round,Acme/val-loss\n0,0.5\n1,0.25\n"))
+    assert (run["source"], run["metrics"]["Acme/val-loss"]["epoch"]) == ("acme", [1, 2])
+
+
+def test_the_example_reader_reads(cli, monkeypatch):
+    reader = ModuleType("samestep.sources.acme")
+    exec(blocks("docs/architecture.md", "python")[1], vars(reader))
+    monkeypatch.setitem(sys.modules, reader.__name__, reader)
+    monkeypatch.setattr(walk, "_READERS", ("acme", *walk._READERS))
+    Path("wide.acme").write_bytes(struct.pack("<qdqdq", 10, 0.5, 20, 0.25, 30))
+    loss = cli.json("fetch", "wide")["metrics"]["loss"]
+    assert (loss["step"], loss["value"]) == ([10, 20], [0.5, 0.25])
 
 
 def test_the_example_settings_are_valid_and_every_setting_is_described():

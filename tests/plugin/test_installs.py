@@ -106,13 +106,19 @@ def test_the_wandb_extra(clone, launch, tmp_path):
 
 def test_the_marketplace(clone, launch, project, tmp_path):
     claude = Claude(tmp_path, python=needs.python39(), env=launch.variables)
-    for command in (["marketplace", "add", clone], ["install", "samestep@samestep"]):
+
+    def plugin(*command):
         done = claude.run("plugin", *command)
         assert done.status == 0, done.out + done.err
+
+    plugin("marketplace", "add", clone)
+    plugin("install", "samestep@samestep")
     launcher = launcher_named(claude.ask("/compare", ["Which runs?"], plugin=None, cwd=project))
     session = main_job_in_claude(claude, "/compare distill baseline", launcher, project)
     assert {f"samestep:{skill}" for skill in SKILLS} <= set(session.loaded["skills"])
     assert [(hook["hook_event"], hook["exit_code"]) for hook in session.hooks] == [("Stop", 0)]
+    plugin("uninstall", "samestep@samestep")
+    plugin("marketplace", "remove", "samestep")
 
 
 @pytest.mark.parametrize("skill", SKILLS)

@@ -28,7 +28,7 @@ def read(request, monkeypatch):
 
 
 def cells(table):
-    return {name: table.strings(name) for name in table.names}
+    return {name: list(table.columns[name]) for name in table.names}
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_quoted_text_comes_back(read, texts, delimiter, quoting):
     content = io.StringIO()
     writer = csv.writer(content, delimiter=delimiter, quoting=quoting, lineterminator="\n")
     writer.writerows([("id", "text"), *enumerate(texts)])
-    assert read(content.getvalue()).strings("text") == texts
+    assert cells(read(content.getvalue()))["text"] == texts
 
 
 def test_one_column_and_spaces(read):
@@ -94,7 +94,7 @@ def test_numbers_go_by_the_rest_of_the_file(read):
 
 def test_one_garbled_row_is_skipped_and_many_are_an_error(read):
     table = read("step,loss\n1,0.9\n2,0.2,0.8\n3,0.7\n")
-    assert table.strings("step") == ["1", "3"]
+    assert cells(table)["step"] == ["1", "3"]
     assert "at 3" in table.warnings[0].message
     with pytest.raises(SamestepError, match="more cells than column names on line 3 and 4"):
         read("step,loss\n500,0.9\n1,000,0.8\n1,500,0.7\n")
@@ -102,7 +102,7 @@ def test_one_garbled_row_is_skipped_and_many_are_an_error(read):
 
 def test_a_short_row_is_kept_with_a_warning(read):
     table = read("step,loss,acc\n1,0.9\n2,0.8,0.5\n")
-    assert table.strings("acc") == ["", "0.5"]
+    assert cells(table)["acc"] == ["", "0.5"]
     assert "fewer cells" in table.warnings[0].message
 
 
@@ -122,6 +122,7 @@ def test_a_quote_that_swallows_rows_is_an_error(read, content):
         (["0.4123", "0.5871"], "0.6", False, True),
         (["0.410", "0.580"], "0.60", False, True),
         (["0.41", "0.58"], "0.", False, True),
+        (["0.00012", "0.00011"], "9.87654", False, True),
         (["171", "142", "164"], "15", False, True),
         (["2.5e-10", "2.4e-10"], "2.3e-1", False, True),
         (["0.41", "0.58"], "", False, True),
@@ -152,7 +153,7 @@ def test_parquet():
     columns = {"id": ["007", None], "m": [{"f1": np.nan}, {"f1": None}], "n": [1, 2]}
     pq.write_table(pa.table(columns), "t")
     table = read_table(Path("t"))
-    assert table.strings("id") == ["007", ""]
+    assert cells(table)["id"] == ["007", ""]
     assert table.numbers("m.f1").present.tolist() == [True, False]
     assert table.numbers("n").values.tolist() == [1, 2]
     Path("cut").write_bytes(Path("t").read_bytes()[:-9])

@@ -161,3 +161,10 @@ def test_a_table_of_scores_beside_event_files_is_pointed_out_and_can_be_joined()
     for spec in ("a+a/eval.csv", "a/eval.csv+a"):
         assert curve(load_run(spec), "val_acc") == [(1, 0.5), (2, 0.75)]
         assert curve(load_run(spec), "loss") == curve(load_run("a"), "loss")
+
+
+def test_a_folder_called_runs_suggests_tensorboard_only_until_it_holds_other_logs(cli):
+    Path("runs").mkdir()
+    assert "tensorboard" in str(cli.json("runs")["trackers"])
+    write("runs/a/metrics.csv", "step,loss\n1,2\n2,1\n")
+    assert "tensorboard" not in str(cli.json("runs")["trackers"])

@@ -206,7 +206,8 @@ def _looks_cut(cell: str, above: list[str]) -> bool:
         # `e-1` may be the start of `e-10`.
         is_shorter = exponent_above is not None and len(exponent[0]) < len(exponent_above[0])
         return is_shorter or exponent[0].endswith(("-0", "+0"))
-    if exponent_above and cell[0] != "0":
+    # Python writes what is below 0.0001 with an exponent, which may be the part that is missing.
+    if (exponent_above or above[-1].startswith("0.000")) and not cell.lstrip("-").startswith("0"):
         return True
     if cell.endswith((".", ",")):
         return True

@@ -33,9 +33,6 @@ class Table:
     def names(self) -> list[str]:
         return list(self.columns)
 
-    def strings(self, name: str) -> list[str]:
-        return list(self.columns[name])
-
     def numbers(self, name: str) -> Numbers:
         """Raises an error where the column can be read in two ways."""
         cells, where = self.columns[name], f"Column {name!r} of {self.path}"

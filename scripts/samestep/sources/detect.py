@@ -77,7 +77,9 @@ class Survey:
             "wandb": [*_set("WANDB_API_KEY"), *self.mentions("wandb"), *self._has("wandb/")],
             "neptune": [*_set("NEPTUNE_API_TOKEN"), *self.mentions("neptune")],
             "mlflow": [*_mlflow_setting(), *self._has("mlruns/", "mlflow.db")],
-            "tensorboard": self._has("runs/", "lightning_logs/"),
+            "tensorboard": self._has(
+                *filter(self._has_no_other_runs, ("runs/", "lightning_logs/"))
+            ),
             "trackio": _set("TRACKIO_DIR"),
             "local": [],
         }
@@ -88,6 +90,11 @@ class Survey:
 
     def _has(self, *names: str) -> list[str]:
         return [f"{name} is there" for name in names if (self.root / name).exists()]
+
+    def _has_no_other_runs(self, name: str) -> bool:
+        """`runs/` is TensorBoard's default, but anyone's word."""
+        others = (Path(ref.address).resolve() for ref in self.runs if ref.source != "tensorboard")
+        return not any(path.is_relative_to((self.root / name).resolve()) for path in others)
 
     def mentions(self, package: str) -> list[str]:
         """The first import, the first dependency and the first config key with this name."""

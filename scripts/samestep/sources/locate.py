@@ -16,7 +16,7 @@ from samestep.project import Project
 from samestep.sources import hosted
 from samestep.sources.base import RawLog, Request, RunRef
 from samestep.sources.detect import Survey, mlflow_server
-from samestep.sources.logs.names import LOG_SUFFIXES
+from samestep.sources.names import LOG_SUFFIXES
 from samestep.sources.sidecar import is_config
 from samestep.sources.walk import runs_under
 from samestep.wording import listing, moment

@@ -11,7 +11,7 @@ from samestep.files import limits
 from samestep.files.documents import parse_json, read_yaml
 from samestep.files.text import read_text
 from samestep.notices import Notice
-from samestep.sources.logs.names import is_generic
+from samestep.sources.names import is_generic
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 # Where two give the same key, the earlier stands.

@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from samestep.sources import names
 from samestep.sources.base import RawLog, Request, RunRef, Scan
-from samestep.sources.logs import folders, listing, names
+from samestep.sources.logs import folders, listing
 from samestep.sources.logs.contents import Entry, to_log
 from samestep.sources.logs.sheet import Sheet
 

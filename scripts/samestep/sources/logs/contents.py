@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from samestep.model import Floats, Status
+from samestep.sources import names
 from samestep.sources.axis_names import axis_named, find_axes, plain
 from samestep.sources.base import Points, RawLog, Request
-from samestep.sources.logs import exports, frameworks, names, positions, scores, splitting
+from samestep.sources.logs import exports, frameworks, positions, scores, splitting
 from samestep.sources.logs.formats import Format, recognise
 from samestep.sources.logs.sheet import Sheet
 from samestep.sources.rows import DATE

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from samestep.sources.axis_names import plain
-from samestep.sources.logs.names import first_named, stem
 from samestep.sources.logs.sheet import Column, Sheet
+from samestep.sources.names import first_named, stem
 
 _RUN_AND_TAG = re.compile(r"run[-_](.*?)[-_,]tag[-_](.+?)(?: ?\(\d+\))?")
 _SPREAD = ("__MIN", "__MAX")

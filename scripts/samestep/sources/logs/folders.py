@@ -12,8 +12,9 @@ from samestep import wording
 from samestep.errors import SamestepError
 from samestep.files.text import head
 from samestep.notices import Notice
+from samestep.sources import names
 from samestep.sources.axis_names import axis_named, find_axes, plain, with_axes_of
-from samestep.sources.logs import names, splitting
+from samestep.sources.logs import splitting
 from samestep.sources.logs.contents import Entry
 from samestep.sources.logs.listing import LogFile, met_file
 from samestep.sources.logs.sheet import Labels, Sheet, stack

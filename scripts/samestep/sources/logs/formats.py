@@ -9,8 +9,8 @@ from typing import Literal
 from samestep.model import Axis
 from samestep.sources.axis_names import plain
 from samestep.sources.logs import frameworks
-from samestep.sources.logs.names import first_named
 from samestep.sources.logs.sheet import Sheet
+from samestep.sources.names import first_named
 
 
 @dataclass(frozen=True)

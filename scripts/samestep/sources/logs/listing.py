@@ -9,8 +9,9 @@ from samestep.errors import SamestepError
 from samestep.files import limits
 from samestep.files.tables import peek_table
 from samestep.files.text import head
+from samestep.sources import names
 from samestep.sources.axis_names import axis_named, plain
-from samestep.sources.logs import exports, names, parsing, splitting
+from samestep.sources.logs import exports, parsing, splitting
 from samestep.sources.logs.contents import SCORES, Entry, entries_in
 from samestep.sources.logs.parsing import Container
 from samestep.sources.logs.sheet import Sheet

@@ -20,8 +20,8 @@ from samestep.files.text import head
 from samestep.notices import Notice
 from samestep.sources.axis_names import axis_named, plain
 from samestep.sources.logs import positions, shapes, yolo_text
-from samestep.sources.logs.names import LABEL_COLUMNS, METRIC
 from samestep.sources.logs.sheet import Column, Labels, Sheet, from_records
+from samestep.sources.names import LABEL_COLUMNS, METRIC
 
 Container = Literal["csv", "jsonl", "json", "parquet", "yolo-text"]
 

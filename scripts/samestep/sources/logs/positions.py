@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from samestep.notices import Guess
+from samestep.sources import names
 from samestep.sources.axis_names import axis_named, plain
-from samestep.sources.logs import names
 from samestep.sources.logs.sheet import Labels, Sheet, stack
 from samestep.sources.logs.weaving import interleaved
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from samestep import wording
 from samestep.notices import Guess
+from samestep.sources import names
 from samestep.sources.axis_names import SESSION_TOTALS, axis_named, plain
-from samestep.sources.logs import names
 from samestep.sources.logs.sheet import Sheet, from_records
 
 

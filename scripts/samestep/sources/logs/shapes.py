@@ -8,8 +8,8 @@ from typing import Any
 from samestep.files.numbers import is_number
 from samestep.notices import Guess
 from samestep.sources.axis_names import axis_named, plain
-from samestep.sources.logs.names import CONFIG_SECTION, SPLIT, may_place_rows
 from samestep.sources.logs.sheet import Labels, Sheet, from_records, stack
+from samestep.sources.names import CONFIG_SECTION, SPLIT, may_place_rows
 from samestep.sources.rows import DATE, as_number
 
 _WRAPPERS = ("history", "metrics", "results", "scores", "logs", "log", "data")

@@ -13,7 +13,7 @@ from samestep.files.numbers import parse_number
 from samestep.model import Axis, Floats, Indices
 from samestep.notices import Guess, Notice
 from samestep.sources.axis_names import find_axes, plain
-from samestep.sources.logs.names import LABEL_COLUMNS, PER_ITEM
+from samestep.sources.names import LABEL_COLUMNS, PER_ITEM
 from samestep.sources.rows import as_number
 
 # A column of text takes room for every row, so that of the rarest keys is not kept.

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from samestep.model import Indices
+from samestep.sources import names
 from samestep.sources.axis_names import axis_named, plain
 from samestep.sources.history.tracks import fill_forward
-from samestep.sources.logs import names
-from samestep.sources.logs.names import first_named
 from samestep.sources.logs.sheet import Labels, Sheet, grouped
 from samestep.sources.logs.weaving import interleaved
+from samestep.sources.names import first_named
 
 # Numbers that tell the runs of a sweep apart.
 SWEPT = re.compile(rf"{names.SETTING.pattern}|{names.SCHEDULED.pattern}")

@@ -34,6 +34,7 @@ def test_a_gain_that_hides_a_regression(cli):
         ("forum", 100, False),
         ("web", 100, False),
     ]
+    assert [(s["fixed"], s["broken"]) for s in found["slices"][:2]] == [(25, 0), (0, 15)]
     raw, adjusted = ([one[key] for one in found["slices"]] for key in ("p_value", "p_adjusted"))
     assert adjusted == approx(multipletests(raw, method="holm")[1])
     assert "source = code (-0.15, n = 100)" in message(found, "hidden-regression")
@@ -221,3 +222,9 @@ def test_a_candidate_that_lost_is_not_just_called_strong(cli):
     files = [scored(f"try{right}.csv", right > AT) for right in (100, 150)]
     shown = cli.text("eval", *files, "--baseline", scored("old.csv", AT < 300))
     assert "| try150 | strong, worse |" in shown and "its gain" not in shown
+
+
+def test_a_warning_about_one_of_several_candidates_names_it(cli):
+    for name, right, split in (("a", 350, "test"), ("b", 300, "val"), ("old", 200, "test")):
+        scored(f"runs/{name}.csv", right > AT, split=[split] * 400)
+    assert message(cli.json("eval", "runs"), "split-mismatch").startswith("b: The split differs")

@@ -367,3 +367,14 @@ def test_another_flag_than_correctness_contradicts_no_prediction(cli, new):
     for at, row in enumerate(new):
         row |= {"correct": int(row["label"] == row["prediction"]), "toxicity": at % 2}
     assert cli.json("eval", write("new.csv", new), "--metric", "toxicity")["warnings"] == []
+
+
+def test_a_few_infinite_errors_are_not_just_left_out(cli):
+    old = [90.0] + [5.0 + at % 3 for at in range(199)]
+    new = [error - 0.5 if at < 194 else "inf" for at, error in enumerate(old)]
+    files = [
+        write(f"{at}.csv", {"id": range(200), "hd95": own}) for at, own in enumerate((new, old))
+    ]
+    found = cli.json("eval", *files)
+    assert found["delta"] == -0.5 and found["verdict"]["evidence"] == "confounded"
+    assert "worst score seen" in found["verdict"]["reason"]

@@ -59,3 +59,10 @@ def test_cases_are_ids(cli):
     new = write("new.csv", {"case": list(cases), "dice": list(cases.values())})
     old = write("old.csv", {"case": list(cases)[::-1], "dice": list(cases.values())[::-1]})
     assert cli.json("eval", new, old)["p_value"] == 1
+
+
+def test_minus_one_for_not_graded_names_no_winner(cli):
+    new = write("new.csv", {"id": AT, "correct": [at % 2 for at in AT]})
+    old = write("old.csv", {"id": AT, "correct": [at % 2 or -(at < 80) for at in AT]})
+    found = cli.json("eval", new, old)
+    assert found["verdict"]["evidence"] == "confounded" and "-1" in message(found, "score-mismatch")

@@ -148,3 +148,42 @@ def test_against_a_total_repeated_rows_still_count_once(cli):
     write("new.csv", rows + rows[1::2]), document("old.json", {"accuracy": 0.5, "n": 40})
     found = cli.json("eval", "new.csv", "old.json")
     assert (found["delta"], found["candidate"]["n_items"]) == (0, 40)
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_a_row_for_each_split_is_not_overwritten_by_the_next(cli, long):
+    rows = ("base", "val", 80), ("base", "test", 70), ("ours", "test", 72), ("ours", "val", 79)
+    table = [
+        {"model": model, "split": split} | ({"metric": "acc", "value": v} if long else {"acc": v})
+        for model, split, v in rows
+    ]
+    found = cli.json("eval", write("results.csv", table))
+    assert (found["metric"], found["delta"]) == ("test/acc", 2)
+    assert cli.json("eval", "results.csv", "--metric", "val/acc")["delta"] == -1
+
+
+def test_a_seed_with_no_figure_is_named(cli):
+    table = {
+        "model": ["base"] * 2 + ["ours"] * 3,
+        "seed": [0, 1, 0, 1, 2],
+        "acc": [80, 81, 82, 83, ""],
+    }
+    assert "ours-seed2" in message(cli.json("eval", write("results.csv", table)), "missing-scores")
+
+
+def test_a_training_metric_never_leads_or_wins(cli):
+    for seed in range(3):
+        document(
+            f"new_seed{seed}.json", {"train_acc": 0.9 + seed / 100, "val_loss": 0.5 + seed / 100}
+        )
+        document(
+            f"old_seed{seed}.json", {"train_acc": 0.7 + seed / 100, "val_loss": 0.3 + seed / 100}
+        )
+    assert cli.json("eval", "new_*", "old_*")["verdict"]["winner"] == "old"
+    verdict = cli.json("eval", "new_*", "old_*", "--metric", "train_acc")["verdict"]
+    assert verdict["winner"] is None and "training data" in verdict["reason"]
+
+
+def test_a_metric_matched_under_another_name_is_shown(cli):
+    files = document("new.json", {"accuracy": 0.9}), document("old.json", {"val_accuracy": 0.8})
+    assert "Metric of old: val_accuracy" in cli.text("eval", *files)

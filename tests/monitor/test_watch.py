@@ -323,6 +323,7 @@ def test_a_broken_driver_is_reported_and_is_no_error(cli, monkeypatch, script, s
 def test_the_crontab_line_runs_as_cron_would_run_it(cli, slack):
     append("50% it's", loss=SPIKED)
     assert cli.json("watch", "--crontab", "50% it's")["warnings"][0]["code"] == "no-target"
+    assert "typo" in cli.error("watch", "--crontab", "50% it's", "--baseline", "typo")
     cli.text("setup", "--save-env")
     line = cli.json("watch", "--crontab", "50% it's", "--until", 400)["crontab"]
     assert line.startswith("*/10 * * * * ") and "s3cret" not in line

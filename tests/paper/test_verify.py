@@ -362,3 +362,13 @@ def test_duplicate_items_count_once_as_in_eval(cli):
     outputs = write_items("new.csv", new + new[100:] * 2)
     paper = table("New | 95.0", header="Method | Accuracy")
     assert wrong(cli.json("verify", paper, outputs, status=1)) == [(5, 95, "90.0")]
+
+
+def test_ticks_under_a_setting_and_under_a_name(cli):
+    runs = {"baseline": 0.71, "slow": 0.66, "wide": 0.72, "mixup": 0.73, "wide-mixup": 0.74}
+    for name, value in runs.items():
+        config = {"mixup": "mixup" in name, "dim": 64 + 64 * ("wide" in name), "lr": len(name) // 4}
+        write_run(f"runs/{name}", {"epoch": [1, 2], "val/acc": [0.1, value]}, config)
+    rows = " | | 71.0", "✓ | | 72.0", " | ✓ | 75.0", "✓ | ✓ | 74.0"
+    result = cli.json("verify", table(*rows, header="Wide | Mixup | Acc."), "runs", status=1)
+    assert (wrong(result), result["unchecked"]) == ([(7, 75, "73.0")], [])

@@ -1,5 +1,6 @@
 """From the sides of a comparison to the report on them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from samestep.evals.model import Arm, Evaluation, Total
 from samestep.evals.options import Options
 from samestep.evals.pairing import compare
 from samestep.evals.readers import harness
-from samestep.evals.results import Report
+from samestep.evals.results import Comparison, Report
 from samestep.evals.study import Study
 from samestep.evals.verdict import conclude
 from samestep.notices import Guess, Notice, distinct
@@ -39,10 +40,20 @@ def analyse(sides: Sides, options: Options) -> Report:
         conclude(found, None if p is None or len(studies) == 1 else corrected, options)
         for found, p, corrected in zip(studies, p_values, adjusted, strict=True)
     )
-    warnings[:0] = [notice for comparison in comparisons for notice in comparison.warnings]
+    warnings[:0] = _attributed(comparisons)
     guesses = [*sides.guesses, *_metric_guess(studies[0], options), *_reading_guesses(arms)]
     guesses += [guess for found in studies for guess in found.guesses]
     return Report(comparisons, ranking, distinct(warnings), tuple(dict.fromkeys(guesses)))
+
+
+def _attributed(comparisons: Sequence[Comparison]) -> Iterator[Notice]:
+    """A warning that holds for only some of the candidates says for which."""
+    for found in comparisons:
+        name = found.candidate.name
+        for notice in found.warnings:
+            named = re.search(rf"(?<!\S){re.escape(name)}(?![\w-])", notice.message)
+            plain = named or all(notice in other.warnings for other in comparisons)
+            yield notice if plain else replace(notice, message=f"{name}: {notice.message}")
 
 
 def _loss(found: Study) -> float:

@@ -22,7 +22,6 @@ from samestep.evals.pairing import (
     Pair,
     compare,
     contributions,
-    item_scores,
     join,
     row_of,
     value_of,
@@ -138,7 +137,6 @@ def study(
             audit.findings += readings.unbounded_loss(sides, len(pair), rows)
         found.details["readings"] = tuple(rows)
         checks.of_pair(found, candidate.arm, baseline.arm, baseline.measure, pair, options)
-        _add_counts(found, pair)
     with ThreadPoolExecutor(1) as pool:
         others = pool.submit(lambda: tuple(_other_metrics(sides, pair, measure)))
         _add_slices(found, pair, bool(first.classes), options)
@@ -208,19 +206,13 @@ def _checkpoints(arm: Arm, measure: Measure, positive: str, options: Options) ->
     )
 
 
-def _add_counts(found: Study, pair: Pair) -> None:
-    each = found.measure.per_item
-    if each is None or not found.judged:
-        return
-    first, second = item_scores(pair.candidate, each), item_scores(pair.baseline, each)
-    if paired.is_binary(first) and paired.is_binary(second):
-        gain = each.sign * (first - second)
-        found.details |= {"fixed": int((gain > 0).sum()), "broken": int((gain < 0).sum())}
-
-
 def _add_slices(found: Study, pair: Pair, has_classes: bool, options: Options) -> None:
     groups = slices.groupings(pair, options.slices, has_classes)
-    rows, correction = slices.compare_slices(pair, found.measure, groups, bool(options.slices))
+    turns = slices.turns(pair, found.measure) if found.judged else None
+    rows, correction = slices.compare_slices(
+        pair, found.measure, groups, bool(options.slices), turns
+    )
+    found.details |= slices.counted(turns)
     if found.outcome is None or not found.judged:
         rows = [replace(row, regressed=False, improved=False) for row in rows]
     else:

@@ -20,6 +20,7 @@ from samestep.evals.readers.harness import find_score
 from samestep.evals.results import Action, Row, Side
 from samestep.evals.stats.paired import Difference
 from samestep.evals.study import Study
+from samestep.notices import Guess
 from samestep.stats import Estimate
 
 Key = tuple[str, str]
@@ -144,6 +145,8 @@ def study(candidate: Arm, baseline: Arm | None, options: Options) -> Study:
             found.audit, candidate, baseline, None, options.vary
         )
         found.details["changes"] = tuple(changes)
+        if names[0] != names[1]:
+            found.guesses.append(Guess(f"Metric of {baseline.name}", names[1], "--metric NAME"))
         checks.same_quantity(found, names[0], names[1])
         found.audit.findings += _other_split(names)
         found.audit.findings += checks.disagreeing_metrics(found, rows)

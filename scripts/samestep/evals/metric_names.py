@@ -57,6 +57,10 @@ def higher_is_better(name: str) -> bool:
     return direction(name) is not False
 
 
+def is_of_training(name: str) -> bool:
+    return _has("train|training", name)
+
+
 def is_vague(name: str) -> bool:
     return _VAGUE.fullmatch(stem(name)) is not None
 
@@ -74,6 +78,7 @@ def headline(names: list[str]) -> str:
 
     def rank(name: str) -> tuple[bool, ...]:
         whole = [re.fullmatch(pattern, stem(name)) is not None for pattern in leading]
-        return *whole, is_right_or_wrong(name), _has(_HIGHER, name), is_metric(name)
+        held_out = is_metric(name) and not is_of_training(name)
+        return held_out, *whole, is_right_or_wrong(name), _has(_HIGHER, name), is_metric(name)
 
     return max(names, key=rank)

@@ -42,6 +42,8 @@ def choices(
     scored = pair.scored(measure)
     if (everything := _all_counted(sides, pair, measure)) and len(everything) > scored.sum():
         yield Reading("missing and unscored items counted as wrong", everything, "confounded")
+    elif everything is None and (worst := _at_worst(pair, measure)):
+        yield Reading("unscored items given the worst score seen", worst, "confounded")
     if lenient := _lenient(pair, measure):
         yield Reading("case and punctuation ignored", lenient, "confounded")
     failed = np.logical_or.reduce([filled(items["status"]) for items in pair.everyone])
@@ -81,6 +83,20 @@ def _all_counted(sides: Sequence[Cleaned], pair: Pair, measure: Measure) -> Pair
             for own, values in zip(codes, scores, strict=True)
         ]
     return Pair.of(list(map(Items, frames)), len(pair.candidate))
+
+
+def _at_worst(pair: Pair, measure: Measure) -> Pair | None:
+    """A score with no floor is often missing where it would be worst, as an infinite error is."""
+    scored = pair.scored(measure)
+    if measure.kind == "auroc" or scored.all():
+        return None
+    scores = np.array([floats(items[MAIN]) for items in pair.everyone])
+    worst = measure.sign * np.nanmin(measure.sign * scores)
+    files = [Items(items.frame.fillna({MAIN: worst})) for items in pair.everyone]
+    # What no file could score, such as an item with no reference, is no model's failure.
+    rows = ~np.isnan(scores).all(0)
+    whole = Pair.of(files, len(pair.candidate), pair.positive).take(rows)
+    return whole if len(whole) > scored.sum() else None
 
 
 def _lenient(pair: Pair, measure: Measure) -> Pair | None:

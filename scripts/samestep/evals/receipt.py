@@ -1,6 +1,7 @@
 """A report as the receipt against which the Stop hook checks a reply."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from samestep.evals.model import Arm
 from samestep.evals.results import Comparison, Report, Row, Side
@@ -50,16 +51,7 @@ def _rows(found: Comparison) -> Iterator[Row]:
     yield from found.other_metrics
     # Beside items, a file's own overall total is not the value on the common ones.
     yield from (row for row in found.totals if row.task or found.n_common is None)
-    for row in found.readings:
-        yield Row(
-            found.metric,
-            row.candidate,
-            row.baseline,
-            row.delta,
-            row.interval,
-            higher_is_better=higher,
-            task=row.name,
-        )
+    yield from (replace(row, name=found.metric, task=row.name) for row in found.readings)
     for one in found.slices[:_MOST_SLICES]:
         yield Row(
             one.metric,

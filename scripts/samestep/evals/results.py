@@ -76,6 +76,8 @@ class Slice:
     p_adjusted: float | None = None
     regressed: bool = False
     improved: bool = False
+    fixed: int | None = None
+    broken: int | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -93,11 +93,34 @@ def _grouping(name: str, column: Column) -> Grouping:
     return Grouping(name, _names(distinct), codes)
 
 
+def turns(pair: Pair, measure: Measure) -> Floats | None:
+    """1 for each item that was fixed and -1 for each that broke, if all are right or wrong."""
+    if not pair.baseline or (each := measure.per_item) is None:
+        return None
+    first, second = item_scores(pair.candidate, each), item_scores(pair.baseline, each)
+    return (
+        each.sign * (first - second)
+        if paired.is_binary(first) and paired.is_binary(second)
+        else None
+    )
+
+
+def counted(turned: Floats | None, rows: Indices | slice = slice(None)) -> dict[str, Any]:
+    if turned is None:
+        return {}
+    own = turned[rows]
+    return {"fixed": int((own > 0).sum()), "broken": int((own < 0).sum())}
+
+
 def compare_slices(
-    pair: Pair, measure: Measure, groups: Sequence[Grouping], declared: bool
+    pair: Pair, measure: Measure, groups: Sequence[Grouping], declared: bool, turned: Floats | None
 ) -> tuple[list[Slice], Literal["Holm", "Benjamini-Hochberg"] | None]:
     """Declared slices and tasks are gates, so none may be flagged falsely; the rest is a search."""
-    found = [one for grouping in groups for one in _slices(pair, measure, grouping)]
+    found = [
+        replace(one, **counted(turned, rows))
+        for grouping in groups
+        for one, rows in _slices(pair, measure, grouping)
+    ]
     tested = {at: one.p_value for at, one in enumerate(found) if one.p_value is not None}
     strict = declared or any(grouping.column == "task" for grouping in groups)
     adjusted = (holm if strict else benjamini_hochberg)(list(tested.values()))
@@ -107,7 +130,7 @@ def compare_slices(
     return found, None if not found else "Holm" if strict else "Benjamini-Hochberg"
 
 
-def _slices(pair: Pair, measure: Measure, grouping: Grouping) -> Iterator[Slice]:
+def _slices(pair: Pair, measure: Measure, grouping: Grouping) -> Iterator[tuple[Slice, Indices]]:
     # F1 and AUROC mean nothing inside one class, and are slow over very many slices.
     whole = measure.kind != "mean" and grouping.column != "label" and bool(pair.baseline)
     whole &= len(grouping.values) <= MOST_SLICES
@@ -115,7 +138,7 @@ def _slices(pair: Pair, measure: Measure, grouping: Grouping) -> Iterator[Slice]
         for value, rows in grouping:
             if outcome := compare(pair.take(rows), measure):
                 values = float(np.mean(outcome.candidate)), float(np.mean(outcome.baseline))
-                yield _slice(grouping, value, measure, len(rows), *values, outcome.on_items)
+                yield _slice(grouping, value, measure, len(rows), *values, outcome.on_items), rows
     elif (each := measure.per_item) is not None:
         first = item_scores(pair.candidate, each)
         second = item_scores(pair.baseline, each) if pair.baseline else None
@@ -126,9 +149,8 @@ def _slices(pair: Pair, measure: Measure, grouping: Grouping) -> Iterator[Slice]
             else:
                 difference = paired.of_means(first[rows], second[rows], clusters)
                 theirs = float(second[rows].mean())
-            yield _slice(
-                grouping, value, each, len(rows), float(first[rows].mean()), theirs, difference
-            )
+            ours = float(first[rows].mean())
+            yield _slice(grouping, value, each, len(rows), ours, theirs, difference), rows
 
 
 def _slice(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from samestep.evals.metric_names import is_of_training
 from samestep.evals.options import Options
 from samestep.evals.results import COSTS, Action, Comparison
 from samestep.evals.stats import paired
@@ -103,6 +104,8 @@ def _judge(
             "inconclusive",
             f"{gap}. That is beyond noise, but under the {number(min_effect)} that matters.",
         )
+    if is_of_training(found.measure.name):
+        return "inconclusive", f"{gap}. That is beyond noise, but only on the training data."
     if not found.knows_direction:
         return "inconclusive", (
             f"{gap}. That is beyond noise, but nothing says whether higher or lower is better."
@@ -194,6 +197,8 @@ def _further(
     if outcome is None:
         yield Action("Evaluate a baseline on the same items.", "an evaluation")
         return
+    if is_of_training(found.measure.name):
+        yield Action("Evaluate both on held-out data.", "an evaluation")
     if not found.knows_direction:
         yield Action("Say --higher-is-better or --lower-is-better.", "no new runs")
     if evidence == "strong" and outcome.covers != "seeds":

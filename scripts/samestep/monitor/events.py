@@ -34,16 +34,14 @@ class Sight:
     stall_after: float | None = None
 
 
-def count_points(signals: Signals) -> int:
-    return sum(len(series) for series in signals.run.metrics.values())
+def _extent(signals: Signals) -> tuple[int, float | None]:
+    """How many points the run has logged, and how far it has come."""
+    points = sum(map(len, signals.run.metrics.values()))
+    return points, None if signals.end is None else signals.end.position
 
 
 def has_advanced(state: State, signals: Signals) -> bool:
-    position = None if signals.end is None else signals.end.position
-    return state.ticked is not None and (count_points(signals), position) != (
-        state.points,
-        state.position,
-    )
+    return state.ticked is not None and _extent(signals) != (state.points, state.position)
 
 
 def advance(state: State, sight: Sight) -> list[Event]:
@@ -56,8 +54,7 @@ def advance(state: State, sight: Sight) -> list[Event]:
     _note_activity(state, sight, advanced)
     events = [*_new_findings(state, sight), *_change_of_phase(state, sight, advanced)]
     state.ticked, state.advanced, state.process = sight.now, advanced, sight.process
-    state.points = count_points(signals)
-    state.position = None if signals.end is None else signals.end.position
+    state.points, state.position = _extent(signals)
     return events
 
 

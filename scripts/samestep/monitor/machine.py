@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 from dataclasses import dataclass
 
@@ -108,9 +109,8 @@ def writer_of(ref: RunRef) -> Process | None:
             link = f"/proc/{owner}/fd/{handle}"
             try:
                 target = os.readlink(link)  # noqa: PTH115 (pathlib triples the time)
-                if (target in files or target.startswith(folders)) and os.lstat(
-                    link
-                ).st_mode & 0o200:
+                ours = target in files or target.startswith(folders)
+                if ours and os.lstat(link).st_mode & stat.S_IWUSR:
                     writers.append(process(int(owner)))
             except OSError:
                 continue

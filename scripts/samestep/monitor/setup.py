@@ -117,11 +117,9 @@ def save(given: Mapping[str, str], forget: Sequence[str], gate: str | None) -> l
 
 def new_topic() -> dict[str, str]:
     """A topic that nobody can guess, unless there is one, to which a phone may be subscribed."""
-    return (
-        {}
-        if "NTFY_TOPIC" in user_config.stored()
-        else {"NTFY_TOPIC": f"samestep-{secrets.token_hex(12)}"}
-    )
+    if "NTFY_TOPIC" in user_config.stored():
+        return {}
+    return {"NTFY_TOPIC": f"samestep-{secrets.token_hex(12)}"}
 
 
 def _write(path: Path, text: str, private: bool) -> list[Path]:
@@ -143,9 +141,8 @@ def _is_open(path: Path) -> bool:
 def _describe(target: str, settings: notifiers.Settings) -> str:
     """Raises SendError for settings that cannot work."""
     if target == "ntfy":
-        return mask_text(web.ntfy_address(settings)[0]) + ", with a token" * (
-            "NTFY_TOKEN" in settings
-        )
+        server = mask_text(web.ntfy_address(settings)[0])
+        return f"{server}, with a token" if "NTFY_TOKEN" in settings else server
     if target == "slack":
         if not settings["SLACK_WEBHOOK_URL"].startswith(("https://", "http://")):
             raise SendError("SLACK_WEBHOOK_URL must be an https:// address")
@@ -213,7 +210,10 @@ def _missing(
 ) -> list[Notice]:
     needs = {
         "no-runs": (not survey.runs and "baseline" not in project.settings, nothing_found(survey)),
-        "no-baseline": ("baseline" not in project.settings, "A baseline: --baseline RUN."),
+        "no-baseline": (
+            "baseline" not in project.settings,
+            "No baseline is recorded: --baseline RUN.",
+        ),
         "proxy-only": (
             no_target_metric,
             "A held-out score, without which no winner is named: --target KEY, or log one.",

@@ -152,9 +152,8 @@ def _tick_one(target: _Target, plan: Plan, settings: Settings) -> Report:
 
 
 def _reason(error: Exception) -> str:
-    return mask_text(str(error) if isinstance(error, SamestepError | OSError) else repr(error))[
-        :1000
-    ]
+    worded = isinstance(error, SamestepError | OSError)
+    return mask_text(str(error) if worded else repr(error))[:1000]
 
 
 def _look(target: _Target, plan: Plan, state: State, report: Report) -> list[Event]:

@@ -38,7 +38,8 @@ def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequenc
         names = listing((_named(ref) for ref in found.runs), 8)
         detected.append(f"- {count(len(found.runs), 'run')}: {inert(names)}")
     detected += [
-        f"- {role.capitalize()} metrics of {inert(found.metrics_of)}: {inert(listing(keys))}"
+        f"- {role.capitalize()} metrics, seen in the run {code(found.metrics_of)}: "
+        f"{inert(listing(keys))}"
         for role, keys in found.metrics.items()
         if keys
     ]
@@ -55,10 +56,12 @@ def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequenc
         "- None, which is fine unless watch should reach you. To add one: --new-topic (ntfy), "
         "--set NOTIFICATION_EMAIL=ADDRESS, or --ask."
     ]
-    targets.append(
-        f"- Secrets are kept in {code(user_config.path())}, and never shown. To enter one, run "
-        f"{ask} in a terminal of your own."
-    )
+    targets += [
+        f"- To enter a secret, run {ask} in a terminal of your own. It asks for an ntfy topic, a "
+        f"Slack webhook and a mail login, hides what is typed, and saves it in "
+        f"{code(user_config.path())}.",
+        "- Alerts go out only while `samestep watch` runs, or cron runs it.",
+    ]
     cards = listing(gpu.name for gpu in found.gpus.cards) or found.gpus.problem or "none found"
     machine = [
         f"- Python {inert(found.python)}; extras: {listing(found.extras) or 'none'}",

@@ -151,7 +151,7 @@ def _leave_receipts(reports: Sequence[watch.Report], plan: watch.Plan, shown: st
 def _print_lasting(
     plan: watch.Plan, flags: list[str], axis: str | None, metric: str | None, as_json: bool
 ) -> int:
-    for spec in plan.specs:
+    for spec in filter(None, (*plan.specs, plan.baseline)):
         locate(spec, plan.project)  # a typo would otherwise fail where nobody looks
     given = [("--baseline", plan.baseline), ("--axis", axis), ("--metric", metric)]
     given += [("--log", str(path)) for path in plan.logs]

@@ -132,7 +132,7 @@ def disagreeing_metrics(found: Study, rows: Sequence[Row]) -> Iterator[Finding]:
         f"{row.name} ({signed(row.delta)})"
         for row in rows
         if row.delta and not row.task and (row.p_value or 0) < ALPHA
-        if metric_names.is_metric(row.name) and "train" not in row.name
+        if metric_names.is_metric(row.name) and not metric_names.is_of_training(row.name)
         if gain * (row.delta if row.higher_is_better else -row.delta) < 0
     ]
     if against and found.judged:

@@ -30,6 +30,7 @@ def check(audit: Audit, side: Cleaned, name: str) -> None:
     audit.record("every item answered", _failures(side, name))
     audit.record("references present", _empty_references(side.items, name))
     audit.findings += _contradicted_scores(side, name)
+    audit.findings += _minus_ones(side, name)
     audit.findings += _similar_labels(side.evaluation.classes, name)
 
 
@@ -160,6 +161,22 @@ def _empty_references(items: Items, name: str) -> list[Finding] | None:
             Action(f"Fill in or drop the reference of {these(ids)}.", "no new runs", ids),
         )
     ]
+
+
+def _minus_ones(side: Cleaned, name: str) -> Iterator[Finding]:
+    """Scripts write -1 for "not graded", which would be averaged as worse than wrong."""
+    scores, metric = floats(side.rows[MAIN]), side.evaluation.metric
+    if not (marked := scores == -1).any() or not is_right_or_wrong(metric):
+        return
+    if is_binary(scores[~marked & ~np.isnan(scores)]):
+        ids, because = side.rows.ids(marked), f"{name} has scores of -1"
+        yield Finding(
+            "score-mismatch",
+            f"{because} ({some(ids)}), which are neither right nor wrong but count in the mean.",
+            Action(f"Write 0, or nothing if it failed, for {these(ids)}.", "no new runs", ids),
+            "confounded",
+            because,
+        )
 
 
 def _similar_labels(classes: Sequence[str], name: str) -> Iterator[Finding]:

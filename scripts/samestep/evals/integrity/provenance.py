@@ -162,7 +162,7 @@ def _recomputed(side: Cleaned, total: Total) -> dict[str, float]:
         scores = scores[~np.isnan(scores)]
         return {"mean": float(scores.mean())} if len(scores) else {}
     wanted = metric_names.stem(total.name)
-    if total.task or "train" in total.name.lower():
+    if total.task or metric_names.is_of_training(total.name):
         return {}
     positive, values = evaluation.positive, {}
     for key, measure in measures.available(evaluation, items).items():

@@ -237,10 +237,11 @@ def one_model(evaluation: Evaluation, name: str) -> list[Finding] | None:
     mixed = next((value for value in said if isinstance(value, list)), None)
     if mixed is None:
         return [] if any(said) else None
+    hint = " To compare them, say --column system=NAME." if evaluation.format == "table" else ""
     return [
         Finding(
             "snapshot-mismatch",
-            f"The answers of {name} come from {len(mixed)} models: {listing(mixed, 4)}.",
+            f"The answers of {name} come from {len(mixed)} models: {listing(mixed, 4)}.{hint}",
             Action(f"Rerun {name} with the model's version pinned.", "an evaluation"),
             "confounded",
             f"{name} mixes several models",

@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from samestep import wording
 from samestep.errors import SamestepError
 from samestep.evals import metric_names
 from samestep.evals.aspects import aspect_of, flatten, settings_of, words_of
@@ -14,8 +16,12 @@ from samestep.evals.options import Options
 from samestep.evals.readers.roles import NAMES, SUMMARY_ROW, Roles
 from samestep.evals.readers.sheet import LARGEST, Sheet
 from samestep.files.numbers import parse_number
+from samestep.notices import Notice
 
 FORMAT = "totals"
+
+# A model, a class or task, and named values.
+_Entry = tuple[str, str, dict[str, Any]]
 
 _SYSTEM = (*NAMES["system"], "name|run|config|checkpoint|ckpt")
 _PART = "class|class_name|category|label|task|tasks|dataset|benchmark|subject|slice|language"
@@ -126,7 +132,10 @@ def is_totals(sheet: Sheet, options: Options) -> bool:
 def from_sheet(sheet: Sheet) -> list[Evaluation]:
     """One evaluation for each model in the table."""
     systems: dict[str, tuple[list[Total], list[Setting]]] = {}
-    for system, part, values in _entries(sheet):
+    entries = list(_entries(sheet))
+    if len({(system, part, *values) for system, part, values in entries}) < len(entries):
+        entries = _by_split(entries, sheet.find("split"))
+    for system, part, values in entries:
         totals, settings = split_values(values, sheet.path)
         own = systems.setdefault(system, ([], []))
         task = "" if part.lower() in _OVERALL else part
@@ -138,12 +147,39 @@ def from_sheet(sheet: Sheet) -> list[Evaluation]:
             "are items, name their ids with --column id=NAME.",
             "unknown-format",
         )
-    models = (name for name, own in systems.items() if own[0] and not SUMMARY_ROW.fullmatch(name))
-    return [_evaluation(name, sheet.path, *systems[name]) for name in models]
+    models = [name for name in systems if not SUMMARY_ROW.fullmatch(name)]
+    warnings: tuple[Notice, ...] = ()
+    if empty := [name for name in models if not systems[name][0]]:
+        message = f"{sheet.path}: no figure for {wording.listing(empty, 4)}, so left out."
+        warnings = (Notice("missing-scores", message),)
+    return [
+        replace(_evaluation(name, sheet.path, *systems[name]), warnings=warnings)
+        for name in models
+        if name not in empty
+    ]
 
 
-def _entries(sheet: Sheet) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """The model, the class or task, and the named values in each row or column."""
+def _by_split(entries: list[_Entry], column: str | None) -> list[_Entry]:
+    """A model's rows for several splits become `test/acc` and `val/acc`, the test's first."""
+    if column is None:
+        return entries
+    ordered = sorted(entries, key=lambda entry: "test" not in str(entry[2].get(column)).lower())
+    return [
+        (
+            system,
+            part,
+            {
+                f"{own[column]}/{key}" if metric_names.is_metric(key) else key: value
+                for key, value in own.items()
+                if key != column
+            },
+        )
+        for system, part, own in ordered
+    ]
+
+
+def _entries(sheet: Sheet) -> Iterator[_Entry]:
+    """An entry for each row or column."""
     roles, first = Roles(sheet, Options()), sheet.names[0]
     system, part, step, seed, metric = (
         next(iter(roles.matching(*patterns)), "")
@@ -163,17 +199,19 @@ def _entries(sheet: Sheet) -> Iterator[tuple[str, str, dict[str, Any]]]:
     figures = [name for name in figures if not _NOT_A_RESULT.fullmatch(words_of(name))]
     by_column = not system and len(figures) > 1 and not roles.matching("value")
     by_column &= bool(metric) or (bool(part) and not any(map(metric_names.is_metric, figures)))
+    split = sheet.find("split")
     for row in range(len(sheet)):
+        about = {split: cells_of[split][row]} if split and split in cells_of else {}
         said = {key: sheet.text(key).iloc[row] if key else "" for key in keys}
         name = "-".join(filter(None, [said[system], said[seed] and f"seed{said[seed]}"])) + (
             f" {words_of(step).removeprefix('global_')} {said[step]}" if step else ""
         )
         if by_column:
             for column in figures:
-                yield column, said[part], {said[metric] or "score": cells_of[column][row]}
+                yield column, said[part], {said[metric] or "score": cells_of[column][row]} | about
         elif metric and figures:
             column = next(iter(roles.matching("value|score")), figures[0])
-            yield name.strip(), said[part], {said[metric]: cells_of[column][row]}
+            yield name.strip(), said[part], {said[metric]: cells_of[column][row]} | about
         else:
             yield name.strip(), said[part], {key: cells[row] for key, cells in cells_of.items()}
 

@@ -112,9 +112,8 @@ def _placed(claims: Sequence[Claim]) -> str:
 
 def wrong_bold(values: Sequence[Value], lines: Sequence[Line]) -> Iterator[Notice]:
     """Bold is right for the best of a whole line, or for the best of each of its parts."""
-    across = 2 * sum(v.claim.match.across for v in values if v.claim) > sum(
-        bool(v.claim) for v in values
-    )
+    claims = [value.claim for value in values if value.claim]
+    across = 2 * sum(claim.match.across for claim in claims) > len(claims)
 
     def line_of(value: Value) -> object:
         return (value.entry.row, value.entry.heading[:-1]) if across else value.entry.column
@@ -126,13 +125,8 @@ def wrong_bold(values: Sequence[Value], lines: Sequence[Line]) -> Iterator[Notic
     for line in grouped(values, line_of):
         claim = next((value.claim for value in line if value.claim), None)
         label = line[0].spot.row if across else line[0].spot.column
-        higher = (
-            "↑" in label
-            if "↑" in label or "↓" in label
-            else claim and claim.history.higher_is_better
-        )
         bold = [value for value in line if value.entry.cell.bold]
-        if higher is None or claim is None:
+        if claim is None or (higher := claim.higher_is_better(label)) is None:
             continue
         sign = 1 if higher else -1
         for value in bold:

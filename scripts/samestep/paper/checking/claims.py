@@ -79,6 +79,10 @@ class Claim:
             ),
         )
 
+    def higher_is_better(self, label: str) -> bool | None:
+        """An arrow in the metric's label outranks what its name suggests."""
+        return "↑" in label if "↑" in label or "↓" in label else self.history.higher_is_better
+
     def earlier(self) -> list[float]:
         """Every position at which the history has the written value."""
         curve = self.history.mean
@@ -146,7 +150,7 @@ def _usual(claim: Claim, caption: Caption, exported: bool) -> list[Reading]:
     """An exported table allows only what its caption says."""
     history, heading = claim.history, " ".join(claim.entry.heading)
     stated = history.at(claim.place, "stated") if claim.place else []
-    higher = "↑" in heading if "↑" in heading or "↓" in heading else history.higher_is_better
+    higher = claim.higher_is_better(heading)
     best = [history.best(way) for way in (True, False) if higher in (way, None)]
     if exported:
         return stated[:1] if claim.place else best if caption.rule == "best" else [history.last()]

@@ -89,11 +89,10 @@ class History:
         there = self if place.axis == self.axis else replace(self, axis=place.axis)
         if len(there.curves) < len(self.curves):
             return []
-        shift = self.subject.arm.runs[0].metrics.get(self.key)
-        shifts = {
-            0,
-            shift.epoch_shift if shift and place.axis == "epoch" and rule == "stated" else 0,
-        }
+        series = self.subject.arm.runs[0].metrics.get(self.key)
+        shifts = {0}
+        if series and place.axis == "epoch" and rule == "stated":
+            shifts.add(series.epoch_shift)
         found = []
         for wanted in (place.position + amount for amount in sorted(shifts)):
             points = [curve.at(_snapped(curve, wanted)) for curve in there.curves]
@@ -129,9 +128,8 @@ class History:
             if sense.split in ("val", "test") and sense.higher_is_better is not None
         ]
         for key, up in selectors[:_MOST_SELECTORS] if self.axis else ():
-            if len(chosen := replace(self, complement=False)._curves(key, self.axis)) == len(
-                self.curves
-            ):
+            chosen = replace(self, complement=False)._curves(key, self.axis)
+            if len(chosen) == len(self.curves):
                 points = [
                     curve.at(other.best(up).position)
                     for curve, other in zip(self.curves, chosen, strict=True)

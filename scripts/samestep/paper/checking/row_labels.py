@@ -6,7 +6,7 @@ from samestep.paper.checking.captions import axis_headed
 from samestep.paper.checking.metric_labels import metric_fits
 from samestep.paper.checking.run_labels import Fit, RunNames, has_setting
 from samestep.paper.checking.subjects import Subject
-from samestep.paper.checking.words import Words, words
+from samestep.paper.checking.words import Words, shared, words
 from samestep.paper.reading.layout import Entry, Line
 from samestep.paper.reading.numbers import read_numbers
 
@@ -39,6 +39,7 @@ class RowReader:
         skipped = [*settings.values(), *positions]
         said = tuple(word for text, own in phrases.items() if text not in skipped for word in own)
         around = [line.section, *line.parents[:1], *phrases, *(text for _, text in numbers)]
+        crossed: list[Words] = []
         for heading, on in line.switches:
             if key := self._names.setting_headed(heading):
                 settings[key] = on
@@ -46,12 +47,14 @@ class RowReader:
                 said += words(heading)
             else:
                 around.append(f"no {heading}")
-        if line.switches and not said and not settings:
+                crossed.append(words(heading))
+        if line.switches and not said and not any(settings.values()):
             said = ("baseline",)
         among = tuple(
             subject
             for subject in self._names.subjects
             if all(has_setting(subject, key, _stated(value)) for key, value in settings.items())
+            and not any(off and shared(off, words(subject.name))[0] == set(off) for off in crossed)
         )
         context = tuple(word for text in around for word in words(text))
         built_on = tuple(word for parent in line.parents[1:] for word in words(parent))

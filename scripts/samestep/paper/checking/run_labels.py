@@ -133,9 +133,8 @@ class RunNames:
             if not told and key not in self.varied:
                 continue
             negation = "" if value else "no"
-            named = shared(said, tuple(negation + word for word in words(key.rpartition(".")[2])))[
-                0
-            ]
+            spelled = tuple(negation + word for word in words(key.rpartition(".")[2]))
+            named = shared(said, spelled)[0]
             if key in self.varied or named or isinstance(value, str):
                 found |= told | named
         return found

@@ -40,6 +40,8 @@ def to_markdown(
 def _body(report: Report, whole: bool) -> Iterator[Section]:
     found = report.lead
     yield markdown.warning_section(report.warnings)
+    # Early, since a wrong column or baseline makes all that follows wrong.
+    yield markdown.guess_section(report.guesses)
     yield _checks(found)
     yield _table(tables.changes(found), spare=4)
     for spare, table in zip((3, 6, 5), tables.other_figures(found), strict=False):
@@ -57,7 +59,6 @@ def _body(report: Report, whole: bool) -> Iterator[Section]:
     yield Section("Missing", [f"- {inert(line)}" for line in found.missing], spare=3)
     steps = [f"{at}. {inert(a.text)} ({a.cost})" for at, a in enumerate(found.next_actions, 1)]
     yield Section("Next actions, cheapest first", steps, spare=1, keep=3)
-    yield markdown.guess_section(report.guesses)
 
 
 def _result(found: Comparison, several: bool) -> Section:

@@ -92,11 +92,18 @@ def difference(found: Comparison) -> Iterator[str]:
     where = "" if found.n_common is None else f" on {count(found.n_common, 'common item')}"
     where += f" in {count(found.clusters, 'cluster')}" if found.clusters else ""
     way = ", where lower is better" * (found.higher_is_better is False)
-    yield f"Delta {gap(found.delta)}{where}{way} ({'; '.join([*parts, found.method or ''])})."
+    is_share = found.fixed is not None and found.higher_is_better
+    points = f", or {gap(100 * found.delta)} points," if is_share and found.delta else ""
+    how = "; ".join([*parts, found.method or ""])
+    yield f"Delta {gap(found.delta)}{points}{where}{way} ({how})."
     if found.fixed is not None:
         yield f"Fixed {found.fixed}, broke {found.broken}."
     if found.detectable is not None:
         yield f"Smallest gap detectable at 80% power: {number(found.detectable, 2)}."
+
+
+def _turns(found: Comparison | Slice) -> str:
+    return "" if found.fixed is None else f"{found.fixed} / {found.broken}"
 
 
 def tone(found: Comparison) -> str:
@@ -114,7 +121,7 @@ def candidates(report: Report) -> Table:
             gap(found.delta),
             span(found.interval),
             chance(found.p_adjusted),
-            "" if found.fixed is None else f"{found.fixed} / {found.broken}",
+            _turns(found),
             str(found.n_common or ""),
         ]
         for found in report.comparisons
@@ -190,6 +197,7 @@ def slices(found: Comparison, ordered: Sequence[Slice]) -> Table:
             gap(one.delta),
             span(one.interval),
             chance(one.p_adjusted),
+            _turns(one),
         ]
         for one in ordered
     ]
@@ -198,7 +206,7 @@ def slices(found: Comparison, ordered: Sequence[Slice]) -> Table:
         f"p is corrected for {count(len(found.slices), 'slice')} ({found.slice_correction}); the "
         "intervals are not."
     )
-    return _trimmed(Table("Slices", header, rows, 2, tones, note))
+    return _trimmed(Table("Slices", [*header, "Fixed / broken"], rows, 2, tones, note))
 
 
 def changes(found: Comparison) -> Table:

@@ -98,6 +98,11 @@ def test_a_loss_that_turns_blank_is_pointed_out():
     assert codes(load_run(write("b.jsonl", log(every=4, until=11)))) == set()
 
 
+def test_the_shorter_run_of_a_chart_export_has_no_blank_loss():
+    write("chart.csv", "Step,a - loss,b - loss\n0,4,4\n1,3,3\n2,,2\n3,,1\n4,,1\n")
+    assert "blank-loss" not in codes(load_run("chart.csv::a"))
+
+
 def test_a_bare_list_of_losses_shows_that_its_epochs_are_a_guess():
     (guess,) = load_run(write("a.json", {"loss": [3, 2, 1]})).guesses
     assert "epoch" in guess.chosen

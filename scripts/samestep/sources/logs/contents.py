@@ -73,7 +73,7 @@ def _plain_entries(sheet: Sheet, path: Path, known: Format) -> list[Entry]:
     def rows_of(part: splitting.Part) -> Sheet:
         own = _with_settings(sheet.take(part.rows) if len(parts) > 1 else sheet)
         own = exports.warn_if_sampled_history(own.without(*columns), path)
-        return known.adapt(splitting.tidy(own, path))
+        return known.adapt(_warn_if_loss_ends(splitting.tidy(own, path), path))
 
     def scores_of(part: splitting.Part) -> Sheet:
         return scores.final_scores(rows_of(part), path)
@@ -134,7 +134,7 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
         if names.SETTING.fullmatch(plain(key)) and (column.values == first).all():
             config[key] = int(first) if first.is_integer() else first
             sheet = sheet.without(key)
-    sheet = _with_epochs_timed(_warn_if_loss_ends(sheet))
+    sheet = _with_epochs_timed(sheet)
     wall_key, wall = _wall(sheet)
     is_download = known.source.startswith("tensorboard")
     step_key = names.first_named(sheet.numbers, "step") if is_download else "_step"
@@ -163,7 +163,7 @@ def to_log(sheet: Sheet, known: Format, request: Request) -> RawLog:
     )
 
 
-def _warn_if_loss_ends(sheet: Sheet) -> Sheet:
+def _warn_if_loss_ends(sheet: Sheet, path: Path) -> Sheet:
     """pandas saves NaN as a blank and many JSON writers as null, which hides a divergence."""
     losses = [column for key, column in sheet.numbers.items() if "loss" in key.lower()]
     if not losses or sheet.progress is None:
@@ -177,7 +177,7 @@ def _warn_if_loss_ends(sheet: Sheet) -> Sheet:
         return sheet
     return sheet.warn(
         "blank-loss",
-        f"The loss is blank after {position(sheet.progress[0], place[last])}, although rows go on "
+        f"{path} has no loss after {position(sheet.progress[0], place[last])}, though rows go on "
         f"to {number(place[-1], 12)}. Some writers save NaN so: training may have diverged.",
     )
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -143,3 +144,13 @@ def test_comparing_event_logs_imports_no_heavy_library():
     command = [sys.executable, "-c", script, "compare", EXAMPLE / "distill", EXAMPLE / "baseline"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "Verdict" in output and output.endswith("[]\n")
+
+
+def test_the_table_of_a_suite_does_not_pass_off_the_spread_of_tasks_as_that_of_seeds(cli):
+    for name, gain in (("new", 5), ("old", 0)):
+        for index, score in enumerate((10, 11, 500, 502)):
+            config = {"env_id": f"task{index // 2}", "seed": index % 2}
+            write_run(f"{name}-{index}", {"step": [1], "eval/return": [score + gain]}, config)
+    cli.text("compare", "new-*", "old-*", "--table", "table.md")
+    table = Path("table.md").read_text("utf-8")
+    assert "Interquartile mean" in table and "±" not in table and "Welch" not in table

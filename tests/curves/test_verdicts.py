@@ -304,7 +304,7 @@ def test_the_advice_fits_what_is_missing():
     timed = (replace(group(n, [v]).runs[0], runtime=7200) for n, v in (("a", 0.9), ("b", 0.8)))
     assert compare(*timed, Options(at=1000)).verdict.to_settle == (
         "Compare at step 2000, where both end.",
-        "Run 3 seeds of each (4 more runs, about 8 h in all), or give the spread between seeds "
+        "Run 3 seeds of each (4 new runs, about 8 h in all), or give the spread between seeds "
         "with --seed-sd.",
     )
 
@@ -318,3 +318,8 @@ def test_a_run_that_never_left_chance_is_sent_to_diagnose():
 def test_two_seeds_may_share_their_only_score():
     arms = group("a", [0.9, 0.9, 0.91], points=1), group("b", LOW, points=1)
     assert compare(*arms).verdict.winner == "a"
+
+
+def test_a_seed_without_the_deciding_score_is_named():
+    silent = run("silent", {"loss": rising(1)}, status="finished")
+    assert "unscored-seeds" in codes(compare(with_seed(group("a", HIGH), silent), group("b", LOW)))

@@ -83,7 +83,6 @@ _PATIENCE = (
     "train.patience",
     "training.patience",
 )
-BATCH_NAMES = (*_GLOBAL_BATCH, *_BATCH, *_ACCUMULATION, *_WORKERS, *_SEQUENCE, "num_nodes")
 
 
 def reach(run: Run, axis: Axis) -> float | None:
@@ -113,7 +112,7 @@ def translate_in(series: Series, position: float, source: Axis, wanted: Axis) ->
         return None
     if wanted == "step" != source and series.step_counts == "epochs":
         return None
-    after = int(np.searchsorted(here, position))
+    after = int(here.searchsorted(position))
     near = slice(max(after - 1, 0), after + 1)
     found = float(np.interp(position, here[near], there[near]))
     return found if math.isfinite(found) else None

@@ -34,6 +34,7 @@ def cautions(
         )
     for line in deciding[:1]:
         yield from _no_progress(line)
+        yield from _unscored(line)
     for line in lines:
         if line.row.role != "context" and not line.row.detail:
             yield from _non_finite(line)
@@ -49,6 +50,13 @@ def _non_finite(line: Line) -> Iterator[Notice]:
                 f"The last {strand.key} of {strand.arm.name} is not finite. samestep diagnose "
                 "finds where that began.",
             )
+
+
+def _unscored(line: Line) -> Iterator[Notice]:
+    for strand in line.strands:
+        if silent := [run.name for run in strand.arm.runs if run not in strand.runs]:
+            message = f"{listing(silent)} logged no {strand.key}. Its mean is of the other seeds."
+            yield Notice("unscored-seeds", message)
 
 
 def _no_progress(line: Line) -> Iterator[Notice]:

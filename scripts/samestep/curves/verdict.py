@@ -215,7 +215,7 @@ def _sizes(row: Row) -> tuple[int, int]:
 
 def _more_runs(row: Row, each: int, seconds: float | None) -> str:
     more = sum(max(each - size, 0) for size in _sizes(row))
-    return count(more, "more run") + (
+    return count(more, "new run") + (
         f", about {duration(more * seconds)} in all" if seconds else ""
     )
 

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from samestep.curves.result import Cell
 from samestep.curves.seeds import Covers
 from samestep.curves.sweep.ablation import Ablation, Effect
 from samestep.curves.sweep.findings import where
-from samestep.gate.receipts import Gap, Reading, Receipt, Ruling
+from samestep.gate.receipts import Gap, Receipt, Ruling
 from samestep.render.comparison import interval
-from samestep.render.comparison_data import cell_json, places
+from samestep.render.comparison_data import cell_json
 from samestep.render.markdown import Section, guess_section, inert, page, table, warning_section
 from samestep.render.ranking import (
     apart_section,
+    cell_reading,
     column_readings,
     field_json,
     other_warnings,
@@ -138,13 +138,16 @@ def ablation_json(result: Ablation) -> dict[str, Any]:
 def ablation_receipt(result: Ablation, shown: str) -> Receipt:
     main, base = result.field.main, result.baseline
 
-    def read(cell: Cell) -> Reading:
-        return Reading(subject(cell), cell.key or "", cell.value or 0, places(cell.at))
-
     gaps, rulings, higher = [], [], main.metric.meaning.higher_is_better
     for effect in result.effects:
         gaps.append(
-            Gap(read(effect.cell), read(base), effect.delta, _ends(effect.estimate), higher)
+            Gap(
+                cell_reading(effect.cell),
+                cell_reading(base),
+                effect.delta,
+                _ends(effect.estimate),
+                higher,
+            )
         )
         winner = subject(effect.cell if effect.helps else base) if effect.verdict.winner else None
         rulings.append(Ruling(subject(effect.cell), subject(base), effect.verdict.evidence, winner))

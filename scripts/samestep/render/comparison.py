@@ -109,7 +109,9 @@ def _row(row: Row, result: Comparison) -> list[str]:
     if row.position is not None:
         at = position(result.axis, row.position)
     else:
-        at = "" if result.mode == "aligned" else f"own {result.mode}"
+        # A metric of unknown direction has no best, and is read at its end.
+        own = "final" if row.higher_is_better is None else result.mode
+        at = "" if result.mode == "aligned" else f"own {own}"
     return [
         f"{inert(row.metric)}{arrow}",
         at,

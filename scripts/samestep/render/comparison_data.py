@@ -50,12 +50,14 @@ def cell_json(cell: Cell) -> dict[str, Any]:
     return {**plain(cell), "position": whole(cell.position), "n": len(values_of(cell))}
 
 
-def comparison_receipt(result: Comparison, typed: tuple[str, str], shown: str) -> Receipt:
+def subjects_of(result: Comparison, typed: tuple[str, str]) -> list[Subject]:
     """`typed` are the two RUN arguments, by which a reply may also call the runs."""
-    sides = (result.run, result.baseline)
-    run, baseline = (
-        Subject(side.name, side.id, (alias,)) for side, alias in zip(sides, typed, strict=True)
-    )
+    sides = zip((result.run, result.baseline), typed, strict=True)
+    return [Subject(side.name, side.id, (alias,)) for side, alias in sides]
+
+
+def comparison_receipt(result: Comparison, typed: tuple[str, str], shown: str) -> Receipt:
+    run, baseline = subjects_of(result, typed)
     subjects = {run.name: run, baseline.name: baseline}
     gaps, readings, figures = [], [], []
     for row in result.rows:

@@ -7,9 +7,9 @@ from typing import Any
 from samestep.curves.anomalies import Finding, Place
 from samestep.curves.anomalies.parting import Parting
 from samestep.curves.result import Comparison, Row
-from samestep.gate.receipts import Reading, Receipt, Subject
+from samestep.gate.receipts import Reading, Receipt
 from samestep.monitor.diagnosis import Diagnosis
-from samestep.render.comparison_data import comparison_receipt
+from samestep.render.comparison_data import comparison_receipt, subjects_of
 from samestep.render.jsonout import whole
 from samestep.render.markdown import Section, guess_section, inert, page, warning_section
 from samestep.wording import count, listing, moment, number, position, signed
@@ -173,12 +173,7 @@ def diagnosis_receipt(result: Diagnosis, typed: tuple[str, str], shown: str) -> 
     if result.comparison is None:
         return Receipt("diagnose", shown=shown)
     receipt = comparison_receipt(result.comparison, typed, shown)
-    run, baseline = (
-        Subject(side.name, side.id, (alias,))
-        for side, alias in zip(
-            (result.comparison.run, result.comparison.baseline), typed, strict=True
-        )
-    )
+    run, baseline = subjects_of(result.comparison, typed)
     parted = [
         Reading(subject, key, value, {item.axis: item.position})
         for item in result.partings

@@ -5,8 +5,9 @@ from typing import Any
 
 from samestep.curves import budget
 from samestep.curves.result import Cell
+from samestep.curves.sweep.column import Column
 from samestep.curves.sweep.costs import Total
-from samestep.curves.sweep.field import Column, Field
+from samestep.curves.sweep.field import Field
 from samestep.curves.sweep.findings import where
 from samestep.curves.sweep.ranking import Entry, Ranking
 from samestep.gate.receipts import Reading, Receipt, Ruling, Subject
@@ -228,22 +229,19 @@ def subject(cell: Cell) -> Subject:
     return Subject(cell.name, cell.id)
 
 
+def cell_reading(cell: Cell) -> Reading:
+    assert cell.key is not None and cell.value is not None
+    return Reading(subject(cell), cell.key, cell.value, places(cell.at))
+
+
 def column_readings(column: Column) -> list[Reading]:
     """Each arm's value in the column, and its last, which is what gets passed off as aligned."""
     found = []
     for strand, cell in zip(column.strands, column.cells, strict=True):
         if cell.value is not None and cell.key is not None and strand.mean is not None:
             last = strand.mean.point(-1)
-            found.append(Reading(subject(cell), cell.key, cell.value, places(cell.at)))
-            found.append(
-                Reading(
-                    subject(cell),
-                    cell.key,
-                    last.value,
-                    places(strand.places(last.position)),
-                    "last",
-                )
-            )
+            at = places(strand.places(last.position))
+            found += [cell_reading(cell), Reading(subject(cell), cell.key, last.value, at, "last")]
     return found
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from samestep.curves.strand import Strand
+from samestep.curves.sweep.column import Column
 from samestep.curves.sweep.costs import cost_of
-from samestep.curves.sweep.field import Column
 from samestep.curves.sweep.findings import Report, Statement, where
 from samestep.gate.receipts import Receipt
 from samestep.notices import distinct

@@ -1,55 +1,24 @@
 """Bring many arms to one position, setting apart those that would drag the rest back."""
 
-import math
-import statistics
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from samestep.configs import diff
-from samestep.curves import changes, fairness, rows, schedule, seeds, units
+from samestep.curves import changes, fairness, rows, schedule, seeds
 from samestep.curves.axis import choose_axis, has_axis, with_derived_axes
 from samestep.curves.compare import compare
 from samestep.curves.options import Options
 from samestep.curves.pairing import Metric, find_metric, pair_metrics
-from samestep.curves.result import Cell, Comparison, Mode, Row
-from samestep.curves.strand import Strand
+from samestep.curves.result import Comparison, Mode, Row
+from samestep.curves.sweep.apart import Apart, set_apart, still_in, without_value
+from samestep.curves.sweep.column import Column, read_column
 from samestep.errors import SamestepError
-from samestep.model import DIED, Arm, Axis, Run
+from samestep.model import Arm, Axis, Run
 from samestep.notices import Guess, Notice
-from samestep.wording import count, listing, position
-
-# A run that has come less far than this share of the typical run is too early to rank.
-_FAR_SHORT = 0.2
-
-
-@dataclass(frozen=True)
-class Apart:
-    """An arm that keeps its row but has no value at the common position."""
-
-    arm: Arm
-    reason: str
-    reached: float | None
-    broken: bool = False
-
-
-@dataclass(frozen=True)
-class Column:
-    """One metric of every arm, in the units of the first. `position` is None if they differ."""
-
-    metric: Metric
-    position: float | None
-    strands: Sequence[Strand]
-    cells: Sequence[Cell]
-    warnings: Sequence[Notice] = ()
-
-    def has_value(self, index: int) -> bool:
-        """Whether the arm has a finite value from the column's position."""
-        cell = self.cells[index]
-        finite = cell.value is not None and math.isfinite(cell.value)
-        return finite and rows.is_near(cell, self.position)
+from samestep.wording import count, listing
 
 
 @dataclass(frozen=True)
@@ -82,7 +51,7 @@ class Field:
         return "recipe" if any(len(arm.runs) > 1 for arm in self.given) else "run"
 
     def column(self, metric: Metric) -> Column:
-        return _column(self.arms, metric, self.axis, self.limit, self.options)
+        return read_column(self.arms, metric, self.axis, self.limit, self.options)
 
     def settings_of(self, arm: Arm) -> dict[str, Any]:
         """An arm's value of each varied setting, first those that fewest others share."""
@@ -156,21 +125,21 @@ def line_up(arms: Sequence[Arm], options: Options, anchor: Arm | None = None) ->
     axis = choice.axis
     rolls = [seeds.roll_call(arm, axis, not isinstance(options.at, str)) for arm in given]
     seeded = [roll.arm for roll in rolls]
-    apart = _set_apart(seeded, metric, axis, options)
+    apart = set_apart(seeded, metric, axis, options)
     mode: Mode = options.at if isinstance(options.at, str) else "aligned"
     # Only the common position shows who has no value there, and setting them apart may move it.
     while True:
-        kept = _kept(seeded, apart, metric, anchor)
+        kept = still_in(seeded, apart, metric, anchor)
         usable = [seeded[index] for index in kept]
         limit = None if mode != "aligned" else min(fairness.reach(arm, axis) for arm in usable)
         limit = float(options.at) if isinstance(options.at, int | float) else limit
         metrics = pair_metrics(usable, options)
         own = next(item for item in metrics if item.keys[0] == metric.keys[kept[0]])
-        main = _column(usable, own, axis, limit, options)
+        main = read_column(usable, own, axis, limit, options)
         blank = {index: at for at, index in enumerate(kept) if not main.has_value(at)}
         if not blank:
             break
-        apart |= {index: _blank(main, at, axis) for index, at in blank.items()}
+        apart |= {index: without_value(main, at, axis) for index, at in blank.items()}
     listed = [apart[index] for index in sorted(apart)]
     varied = [
         key
@@ -224,92 +193,6 @@ def _main_metric(metrics: Sequence[Metric], options: Options) -> Metric:
             f"{metric.name}."
         )
     return metric
-
-
-def _set_apart(
-    arms: Sequence[Arm], metric: Metric, axis: Axis, options: Options
-) -> dict[int, Apart]:
-    """By index. A crash counts against an arm only if it came before the others' position."""
-    apart, ends, curves = {}, {}, {}
-    for index, (arm, key) in enumerate(zip(arms, metric.keys, strict=True)):
-        curve = Strand.of(arm, key, axis).mean
-        reached = fairness.reach(arm, axis) or None
-        if curve is None:
-            apart[index] = Apart(arm, f"has no {metric.name} by {axis}", reached)
-        elif not math.isfinite(curve.values[-1]) or seeds.has_diverged(arm.runs[0]):
-            apart[index] = Apart(arm, "diverged to a non-finite value", reached, broken=True)
-        else:
-            ends[index], curves[index] = fairness.reach(arm, axis), curve
-    alive = [end for index, end in ends.items() if arms[index].runs[0].status not in DIED]
-    enough = _FAR_SHORT * statistics.median(ends.values()) if len(ends) > 2 else 0
-    needed = min((end for end in alive if end >= enough), default=enough)
-    needed = options.at if isinstance(options.at, int | float) else needed
-    lasts = [curve.last for curve in curves.values()]
-    scored_enough = min(_FAR_SHORT * statistics.median(lasts), needed) if len(lasts) > 2 else 0
-    for index, end in ends.items():
-        arm, curve, status = arms[index], curves[index], arms[index].runs[0].status
-        # With all at one position, a run that is first scored after it has no value to rank.
-        if curve.first > needed * (1 + 1e-12) and not isinstance(options.at, str):
-            apart[index] = Apart(
-                arm, f"first logs {metric.name} at {position(axis, curve.first)}", end
-            )
-        elif end < needed * (1 - 1e-12):
-            how = f"{status} at" if status in DIED else "has reached only"
-            apart[index] = Apart(arm, f"{how} {position(axis, end)}", end, status in DIED)
-        elif curve.last < scored_enough:
-            apart[index] = Apart(
-                arm, f"last logs {metric.name} at {position(axis, curve.last)}", end
-            )
-    return apart
-
-
-def _kept(
-    arms: Sequence[Arm], apart: Mapping[int, Apart], metric: Metric, anchor: Arm | None
-) -> list[int]:
-    if anchor is not None and 0 in apart:
-        raise SamestepError(
-            f"The baseline {anchor.name} cannot be compared with: it {apart[0].reason}."
-        )
-    if len(apart) == len(arms):
-        reasons = listing((f"{item.arm.name} {item.reason}" for item in apart.values()), 4)
-        raise SamestepError(f"No run can be compared on {metric.name}: {reasons}.", "not-reached")
-    return [index for index in range(len(arms)) if index not in apart]
-
-
-def _blank(column: Column, index: int, axis: Axis) -> Apart:
-    arm, place = column.strands[index].arm, column.position
-    where = "" if place is None else f" at {position(axis, place)}"
-    return Apart(arm, f"has no finite {column.metric.name}{where}", fairness.reach(arm, axis))
-
-
-def _column(
-    arms: Sequence[Arm], metric: Metric, axis: Axis, limit: float | None, options: Options
-) -> Column:
-    read = [
-        units.in_one_unit(metric, Strand.of(arm, key, axis), options.units)
-        for arm, key in zip(arms, metric.keys, strict=True)
-    ]
-    strands = [strand for strand, _ in read]
-    first = next((strand for strand in strands if strand.mean is not None), None)
-    doubted = []
-    for index, strand in enumerate(strands):
-        if first is not None and first.mean is not None and strand.mean is not None:
-            scale = units.scale_to_first(
-                metric, (first.arm, strand.arm), (first.mean, strand.mean), options.units
-            )
-            # In a sweep a run near zero has more likely collapsed than changed its units.
-            doubted += [strand.arm.name] * (scale is None)
-            strands[index] = strand if scale in (1, None) else strand.scaled(scale or 1)
-    warnings = [notice for _, found in read for notice in found]
-    if first is not None and doubted:
-        message = (
-            f"{metric.name} is ranked as logged, though it may be a fraction on one side and a "
-            f"percentage on the other: {first.arm.name} against {listing(doubted, 4)}. Pass "
-            "--units convert if it is, or --units same."
-        )
-        warnings.append(Notice("unit-mismatch", message))
-    place, cells = rows.read_cells(strands, limit, options, metric.meaning.higher_is_better)
-    return Column(metric, place, strands, cells, warnings)
 
 
 def _measurements(arms: Sequence[Arm], varied: Sequence[str], options: Options) -> list[Notice]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from samestep.configs import diff
-from samestep.curves.sweep.field import Column, Field
+from samestep.curves.sweep.column import Column
+from samestep.curves.sweep.field import Field
 from samestep.curves.sweep.ranking import Entry, Ranking, rank
 from samestep.wording import count, listing, number, position, signed
 

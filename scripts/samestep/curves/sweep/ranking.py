@@ -11,8 +11,9 @@ from samestep.curves.anomalies import find_anomalies
 from samestep.curves.metric_names import Role
 from samestep.curves.result import Cell
 from samestep.curves.rows import values_of
+from samestep.curves.sweep.column import Column
 from samestep.curves.sweep.costs import Cost, Total, cost_of, total
-from samestep.curves.sweep.field import Column, Field
+from samestep.curves.sweep.field import Field
 from samestep.notices import Verdict
 from samestep.processes import in_processes
 from samestep.stats import ALPHA

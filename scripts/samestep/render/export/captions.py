@@ -6,12 +6,13 @@ from samestep.notices import Verdict
 from samestep.render.export.model import Line
 
 
-def explained(lines: Sequence[Line], interval: str) -> list[str]:
+def explained(lines: Sequence[Line], interval: str, suite: bool = False) -> list[str]:
     differences = [line.difference for line in lines if line.difference]
     seeded = any((line.seeds or 0) > 1 for line in lines)
+    values = "Mean ± sample standard deviation over n seeds." if seeded else "One seed each."
     with_interval = f", with {interval}" * any(one.interval for one in differences)
     return [
-        "Mean ± sample standard deviation over n seeds." if seeded else "One seed each.",
+        "Interquartile mean of n runs over the tasks." if suite else values,
         f"Δ is the difference from the first row, taken before rounding{with_interval}."
         * bool(differences),
         "†: something besides the intended change could explain it."

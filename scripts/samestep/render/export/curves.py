@@ -16,6 +16,8 @@ from samestep.render.export.model import Difference, Figure, Line, Order, Sheet
 from samestep.wording import listing, position
 
 _MOST_METRICS = 3
+_WELCH = "Welch's 95% interval over seeds"
+_BOOTSTRAP = "a 95% interval from a bootstrap of each task's seeds"
 
 
 def comparison_sheet(result: Comparison, arms: Sequence[Arm], order: Order) -> Sheet:
@@ -28,13 +30,15 @@ def comparison_sheet(result: Comparison, arms: Sequence[Arm], order: Order) -> S
         if lead and row is not lead and row.position == lead.position and row.delta is not None
         if row.role != "context" and not row.detail and not row.across_tasks
     ][: _MOST_METRICS - 1]
-    verdict, lines = result.verdict, []
+    verdict, suite, lines = result.verdict, bool(lead and lead.across_tasks), []
     for arm, cells in (
         (arms[1], [row.baseline for row in rows]),
         (arms[0], [row.run for row in rows]),
     ):
+        # Over a suite, the spread is that between its tasks, which says nothing about noise.
         figures = [
-            _figure(cell, not at and verdict.winner == cell.name) for at, cell in enumerate(cells)
+            Figure(cell.value, None if suite else cell.sd, not at and verdict.winner == cell.name)
+            for at, cell in enumerate(cells)
         ]
         lines.append(_line(arm, cells[0] if cells else None, figures, order))
     if lead and lead.delta is not None:
@@ -44,8 +48,7 @@ def comparison_sheet(result: Comparison, arms: Sequence[Arm], order: Order) -> S
     cells = [lead.run, lead.baseline] if lead else []
     sentences = [
         _taken(result.mode, result.axis, lead.position if lead else None, result.window, cells),
-        "Each is an interquartile mean over tasks." * bool(lead and lead.across_tasks),
-        *captions.explained(lines, "Welch's 95% interval over seeds"),
+        *captions.explained(lines, _BOOTSTRAP if suite else _WELCH, suite),
         captions.lost(result.run.crashed_seeds + result.baseline.crashed_seeds),
         captions.verdict(verdict),
     ]
@@ -102,7 +105,7 @@ def _field_sheet(field: Field, lines: list[Line], ending: list[str], order: Orde
     apart = listing(f"{order.label(item.arm.name)} {item.reason}" for item in field.apart)
     sentences = [
         _taken(field.mode, field.axis, main.position, field.options.window, main.cells),
-        *captions.explained(lines, "Welch's 95% interval over seeds"),
+        *captions.explained(lines, _WELCH),
         captions.lost(lost),
         f"No value: {apart}." * bool(apart),
         *ending,

@@ -7,10 +7,15 @@ import pytest
 
 SCRIPT = """
 import os
-from samestep import processes
+from samestep import processes, progress
 processes.allowed = True
 os.sched_getaffinity = lambda _: range(3)
 parent = os.getpid()
+
+# A progress bar must leave no thread behind, which would rule out forking.
+progress._QUIET_SECONDS = -1
+with progress.progress("Reading", 1, "run") as advance:
+    advance(1)
 
 def work(item):
     {fault}
@@ -34,4 +39,4 @@ print(list(results) == [item * item for item in range(200)], len(set(workers)))
 def test_no_result_is_lost(fault, printed):
     command = [sys.executable, "-c", SCRIPT.format(fault=fault)]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.stdout + done.stderr).splitlines()[-1] == printed
+    assert (done.stdout or done.stderr).splitlines()[-1] == printed

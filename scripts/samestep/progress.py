@@ -29,23 +29,28 @@ def progress(what: str, total: int | None, unit: str) -> Iterator[Callable[[int]
         if bar is not None:
             bar.update(amount)
         elif shown and time.monotonic() - begun > _QUIET_SECONDS:
-            from tqdm import tqdm
-
-            # Captured stderr ends up in a model's context, so it is refreshed rarely.
-            interval = 0.2 if sys.stderr.isatty() else 15.0
-            bar = tqdm(
-                desc=what,
-                total=total,
-                initial=done,
-                unit=unit,
-                unit_scale=unit == "B",
-                mininterval=interval,
-                maxinterval=interval * 2,
-                leave=False,
-            )
+            bar = _bar(what, total, done, unit)
 
     try:
         yield advance
     finally:
         if bar is not None:
             bar.close()
+
+
+def _bar(what: str, total: int | None, done: int, unit: str) -> Any:
+    from tqdm import tqdm
+
+    # tqdm's watching thread would outlive the bar, and a process with threads must not fork.
+    unwatched = type("Bar", (tqdm,), {"monitor_interval": 0})
+    return unwatched(
+        desc=what,
+        total=total,
+        initial=done,
+        unit=unit,
+        unit_scale=unit == "B",
+        # Captured stderr ends up in a model's context, so it is refreshed rarely.
+        mininterval=0.2 if sys.stderr.isatty() else 15.0,
+        miniters=1,
+        leave=False,
+    )

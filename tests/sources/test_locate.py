@@ -6,6 +6,7 @@ import pytest
 
 from samestep.errors import SamestepError
 from samestep.files import limits
+from samestep.sources import load
 from samestep.sources.load import load_arms, load_run, load_runs
 from support.event_files import curve as events
 from support.event_files import write_events
@@ -146,6 +147,16 @@ def test_a_folder_of_different_recipes_is_no_group():
     with pytest.raises(SamestepError, match="fits 2 runs"):
         load_arms(["out"])
     assert [run.name for run in load_runs(["out", "out/a"]).runs] == ["a", "b"]
+
+
+def test_many_paths_are_loaded_as_a_few_are(monkeypatch):
+    a_run("out/a", config={"lr": 1}), a_run("out/b", config={"lr": 2})
+    Path("out/gone").symlink_to("nowhere")
+    few = load_runs(["out/b", "out", "out/a"])
+    monkeypatch.setattr(load, "_MANY_PATHS", 3)
+    many = load_runs(["out/b", "out", "out/a"])
+    assert [run.name for run in many.runs] == [run.name for run in few.runs] == ["b", "a"]
+    assert many.warnings == few.warnings != []
 
 
 def test_a_web_address_never_chooses_the_server(monkeypatch):

@@ -124,4 +124,5 @@ def main() -> NoReturn:
             stream.flush()
         except OSError:  # keep Python's own last flush from complaining, and changing the status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # or Python would search all of it for cycles, several times, on its way out
     sys.exit(status)

@@ -39,11 +39,11 @@ class Curve:
         if series is None or positions is None:
             return None
         values = series.value
-        if not (placed := np.isfinite(positions)).all():
+        if np.count_nonzero(placed := np.isfinite(positions)) < len(placed):
             positions, values = positions[placed], values[placed]
         if not len(values):
             return None
-        if not (rises := positions[1:] > positions[:-1]).all():
+        if np.count_nonzero(positions[1:] <= positions[:-1]):
             order = np.argsort(positions, kind="stable")
             positions, values = positions[order], values[order]
             rises = positions[1:] > positions[:-1]

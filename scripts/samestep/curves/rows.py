@@ -84,14 +84,17 @@ def _absent(strand: Strand, index: int) -> Cell:
 
 
 def _cell(strand: Strand, points: Sequence[Point]) -> Cell:
-    run, values = strand.runs[0], np.array([point.value for point in points])
+    run = strand.runs[0]
     worst = max(points, key=lambda point: _METHODS.index(point.method))
     same_place = math.isclose(min(p.position for p in points), max(p.position for p in points))
     position = worst.position if same_place else None
     grouped = len(strand.arm.runs) > 1
-    with np.errstate(invalid="ignore", over="ignore"):
-        value = suite.interquartile_mean(values) if len(set(strand.tasks)) > 1 else values.mean()
-        spread = float(values.std(ddof=1)) if len(values) > 1 else None
+    value, spread = points[0].value, None
+    if len(points) > 1:
+        values, tasks = np.array([point.value for point in points]), len(set(strand.tasks))
+        with np.errstate(invalid="ignore", over="ignore"):
+            value = suite.interquartile_mean(values) if tasks > 1 else values.mean()
+            spread = float(values.std(ddof=1))
     return Cell(
         name=strand.arm.name,
         id=strand.arm.id,

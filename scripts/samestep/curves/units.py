@@ -103,7 +103,8 @@ def in_one_unit(
 
 
 def _top(values: Floats) -> float:
-    return float(values[np.isfinite(values)].max(initial=0))
+    top = float(np.maximum.reduce(values, initial=0))
+    return top if math.isfinite(top) else float(values[np.isfinite(values)].max(initial=0))
 
 
 def _logs_percentages(arm: Arm) -> bool:

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from samestep.errors import SamestepError, UnavailableError
 from samestep.model import Arm, Run
@@ -22,6 +23,7 @@ from samestep.sources.reading import read_run
 from samestep.threads import in_threads
 
 Spec = str | os.PathLike[str]
+T = TypeVar("T")
 
 _HASH_TAIL = re.compile(r"(?<=[0-9a-f]{8})[0-9a-f]{24}$")
 # The folders that frameworks make for a run: `version_3`, `20230606_164304`, `Dec25_08-10-43_host`.
@@ -30,6 +32,7 @@ _MOST_SEEDS = 50
 _MOST_FORMATS = 5
 _MOST_UNREAD = 5
 _WORTH_A_PROCESS = 32 << 20
+_MANY_PATHS = 80
 _AT_ONCE = 8
 
 
@@ -67,14 +70,19 @@ def _distinct_arms(arms: Sequence[Arm]) -> list[Arm]:
 def _arm(spec: str, survey: Survey, request: Request | None = None, seeds: bool = True) -> Arm:
     arm = _read_arm(spec, survey, request, seeds)
     first, *others = arm.runs
-    first = replace(first, warnings=(*first.warnings, *_take_unread(survey)))
+    first = replace(first, warnings=(*first.warnings, *_first_few(_take_unread(survey))))
     return replace(arm, runs=(first, *others))
 
 
 def _take_unread(survey: Survey) -> list[Notice]:
     """Any of it may have been a run, a seed or a piece of a history."""
-    unread = list(dict.fromkeys(survey.unread))
+    unread = list(survey.unread)
     survey.unread.clear()
+    return unread
+
+
+def _first_few(notices: Iterable[Notice]) -> list[Notice]:
+    unread = list(dict.fromkeys(notices))
     if len(unread) > _MOST_UNREAD:
         more = f"{len(unread) - _MOST_UNREAD} more could not be read. `samestep runs` names them."
         unread[_MOST_UNREAD:] = [Notice("unreadable", more)]
@@ -142,28 +150,54 @@ def load_runs(
     """Every run that the arguments mean, once each. A folder or a store means all its runs."""
     project = project or load_project()
     survey = Survey(project)
+    texts = [os.fspath(spec) for spec in specs]
+    runs = [load_run(text, project, request) for text in texts if training_in(text)[1] is not None]
+    plain = [text for text in texts if training_in(text)[1] is None]
+    # Of the many paths that a shell's glob gives, finding the runs is shared out with reading them.
+    many = len(plain) >= _MANY_PATHS and all(map(os.path.exists, plain))
+    lots = [[text] for text in plain] if many else [plain]
+    # One glob is a whole sweep. Of several, each is a group.
+    read = partial(_read_lot, survey=survey, request=request, grouped=len(specs) > 1)
+    found: dict[str, _Found] = {}
+    unread: list[Notice] = []
+    for own, notices in _counted(in_processes(read, lots), len(lots)) if many else map(read, lots):
+        found |= own
+        unread += notices
+    warnings = []
+    for item in found.values():
+        if isinstance(item.run, Run) or len(found) == 1:
+            runs.append(_usable(item.run))
+        else:
+            warnings.append(Notice("unreadable", f"{item.name} is left out. {item.run}"))
+    runs = _renamed(runs)
+    globs = {item.address: item.glob for item in found.values() if item.glob is not None}
+    return Loaded(runs, _distinct_arms(recipes(runs, globs)), warnings + _first_few(unread))
+
+
+class _Found(NamedTuple):
+    name: str
+    address: str
+    glob: str | None
+    run: Run | SamestepError
+
+
+def _read_lot(
+    specs: Sequence[str], survey: Survey, request: Request | None, grouped: bool
+) -> tuple[dict[str, _Found], list[Notice]]:
+    """The runs by their real paths, and what lay among them but could not be read."""
     refs: dict[str, RunRef] = {}
     globs: dict[str, str] = {}
-    runs, warnings = [], []
     for spec in specs:
-        text, training = training_in(os.fspath(spec))
-        if training is not None:
-            runs.append(load_run(spec, project, request))
-        else:
-            found = _named_after(text, locate(text, project, survey))
-            refs |= {os.path.realpath(ref.address): ref for ref in found}
-            # One glob is a whole sweep. Of several, each is a group.
-            if is_glob(text) and len(specs) > 1:
-                globs |= {ref.address: _group_name(text) for ref in found}
-    for ref, item in zip(
-        refs.values(), _read_all(list(refs.values()), project, request), strict=True
-    ):
-        if isinstance(item, Run) or len(refs) == 1:
-            runs.append(_usable(item))
-        else:
-            warnings.append(Notice("unreadable", f"{ref.name} is left out. {item}"))
-    runs = _renamed(runs)
-    return Loaded(runs, _distinct_arms(recipes(runs, globs)), warnings + _take_unread(survey))
+        located = _named_after(spec, locate(spec, survey.project, survey))
+        refs |= {os.path.realpath(ref.address): ref for ref in located}
+        if grouped and is_glob(spec):
+            globs |= {ref.address: _group_name(spec) for ref in located}
+    runs = _read_all(list(refs.values()), survey.project, request)
+    found = {
+        path: _Found(ref.name, ref.address, globs.get(ref.address), run)
+        for (path, ref), run in zip(refs.items(), runs, strict=True)
+    }
+    return found, _take_unread(survey)
 
 
 def _read_all(
@@ -179,12 +213,15 @@ def _read_all(
 
     # Threads pay only while waiting for a server.
     hosted = any(ref.address.startswith(("wandb:", "mlflow:")) for ref in refs)
-    found = []
-    with progress("Reading runs", len(refs), "run") as advance:
-        for item in in_threads(read, refs, _AT_ONCE) if hosted else in_processes(read, refs):
-            found.append(item)
+    runs = in_threads(read, refs, _AT_ONCE) if hosted else in_processes(read, refs)
+    return list(_counted(runs, len(refs)))
+
+
+def _counted(runs: Iterable[T], total: int) -> Iterator[T]:
+    with progress("Reading runs", total, "run") as advance:
+        for run in runs:
+            yield run
             advance(1)
-    return found
 
 
 def _usable(item: Run | SamestepError) -> Run:
@@ -221,13 +258,11 @@ def _called(run: Run, name: str) -> Run:
 
 def _distinct_names(named: Sequence[tuple[str, str]]) -> list[str]:
     """Namesakes get the parts of their addresses in which they differ: `adam/log`, `sgd/log`."""
-    shared = Counter(name for name, _ in set(named))
     parts = {address: re.split(r"/|::", address) for _, address in named}
-    common = {
-        name: set.intersection(*(set(parts[address]) for other, address in named if other == name))
-        for name, times in shared.items()
-        if times > 1
-    }
+    namesakes = defaultdict(list)
+    for name, address in set(named):
+        namesakes[name].append(set(parts[address]))
+    common = {name: set.intersection(*own) for name, own in namesakes.items() if len(own) > 1}
 
     def distinct(name: str, address: str) -> str:
         own = [part for part in parts[address] if part not in common[name]]

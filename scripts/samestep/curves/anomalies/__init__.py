@@ -63,7 +63,8 @@ def examine(signals: Signals, console_lines: Iterable[str] = ()) -> list[Finding
             else finding
             for index, finding in enumerate(found)
         ]
-    ends = list(deaths.find(console_lines, signals.end, run.status == "finished"))
+    finished = run.status == "finished"
+    ends = list(deaths.find(console_lines, signals.end, finished)) if console_lines else []
     if run.status in DIED and all(death.recovered for death in ends):
         evidence = f"The tracker says that the run {run.status}, and no console output says why."
         ends.append(Finding("died", signals.end, evidence, recovered=False))

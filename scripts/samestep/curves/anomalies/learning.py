@@ -20,7 +20,6 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
     if not losses or min(map(len, losses)) < _LEAST_POINTS or _too_early(signals, losses[0]):
         return
     loss = losses[0]
-    first, last, _ = _ends(loss)
     classes = _chance_level(signals, loss)
     score = signals.score
     if score is not None and (stuck := _one_answer(signals, score, loss)) is not None:
@@ -41,6 +40,7 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
     arbitrary = classes is not None and _no_better_than_uniform(loss, classes)
     if score is not None and not arbitrary and _improves(score, 0, 0.1):
         return
+    first, last, _ = _ends(loss)
     evidence = (
         f"{loss.key} is about {loss.show(first)} early on and {loss.show(last)} by "
         f"{loss.place(-1)}."
@@ -96,10 +96,11 @@ def _guessing(signals: Signals, loss: Signal) -> int | None:
     score = signals.score
     if score is None or score.sign == 1 or len(score) < _LEAST_POINTS:
         return None
-    level, accuracy = _ends(loss)[1], -_ends(score)[1]
+    level = _ends(loss)[1]
     classes = round(math.exp(min(level, 20)))
     if classes < 2 or abs(level / math.log(classes) - 1) > 0.03:
         return None
+    accuracy = -_ends(score)[1]
     return classes if 0.6 < accuracy * classes < 1.4 - 0.5 / classes else None
 
 

@@ -22,7 +22,8 @@ WINDOW = 1 << 20
 # A longer record, which can only be a video or a graph, is passed over without being read.
 LONGEST = 128 << 20
 # Scalars are short records. A window of images has too few of them to be worth a search in bulk.
-_SHORT, _WORTH_BULK = 256, 24
+_SHORT = 256
+_BYTES_A_SHORT_ONE = 40_000
 _MASK = 0xA282EAD8
 # Data followed by its plain checksum XOR this leaves the CRC register as it was at the start.
 _RESET = 0x9BE09BAB
@@ -96,6 +97,7 @@ class Records:
         chains: _Chains | None = None
         suspects: list[int] | None = None
         at = short_ones = 0
+        worth_bulk = 4 + len(data) // _BYTES_A_SHORT_ONE
         while at + HEADER <= len(data):
             if (length := length_at(data, at)) is None:
                 if not self._lost:
@@ -107,7 +109,7 @@ class Records:
             self._lost = False
             if at + HEADER + length + TRAILER > len(data):
                 break
-            if 0 < length < _SHORT and (short_ones := short_ones + 1) > _WORTH_BULK:
+            if 0 < length < _SHORT and (short_ones := short_ones + 1) > worth_bulk:
                 chains = chains or _Chains(buffer, len(data))
                 chain, at = chains.starting_at(at)
                 found += [np.array(hopped, np.intp), chain]

@@ -73,5 +73,5 @@ def _may_hold_scalars(kind: Any) -> bool:
     from pyarrow import types
 
     if types.is_struct(kind):
-        return kind.get_field_index("_type") < 0
+        return bool(kind.get_field_index("_type") < 0)
     return bool(types.is_map(kind) or not types.is_nested(kind))

@@ -25,6 +25,8 @@ SEEDS = [
     b'Title\n\nepoch;loss;acc\n0;"1.000,5";81,2%\nepoch;loss;lr\n1;nan;1e-3',
     b"run,seed,split,step,key,value\na,1,val,1,loss,2\nb,2,train,1,acc,3\nb,2,val,2,acc,3\n",
     b"rank,checkpoint,lr,epochs,acc\n0,ckpt-1,1,2,3\n1,ckpt-2,2,2,3\n",
+    b"step,loss,step,acc\n1,2,inf,1\n2,1,inf,\n1,3,-1,2\n",
+    b"episode,steps,reward\n1,9,2\n2,inf,3\n3,4,\n",
     b"epoch,step,val_loss_epoch,test_acc\n0,9,1,\n1,10,,2\n",
     b"Step,a - loss,a - loss__MIN,a - loss__MAX\n0,1,1,1\n",
     gzip.compress(b"Wall time,Step,Value\n1.7e9,1,2\n"),

@@ -22,6 +22,7 @@ _TIMES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _CHECKPOINT_KEY = re.compile(r"checkpoint|ckpt|weights|model|pretrained|(?:^|_)path$")
 
 
+@np.errstate(invalid="ignore")  # infinite positions are still there
 def by_turns(sheet: Sheet, path: Path) -> Sheet:
     """Episodes or rounds are the step of a log that has no other."""
     turn = names.first_named(sheet.numbers, *names.TURN_COLUMNS)
@@ -49,6 +50,7 @@ def _is_length(sheet: Sheet, key: str, turn: str) -> bool:
     return bool((moves < 0).sum() > 1 or (moves == 0).all())
 
 
+@np.errstate(invalid="ignore")  # infinite positions are still there
 def side_by_side(sheet: Sheet) -> Sheet:
     """Tables pasted next to each other, as in `step, loss, step, val_loss`, one below the other."""
     if sheet.progress is None or sheet.kind != "csv":

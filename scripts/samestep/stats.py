@@ -54,7 +54,8 @@ def contrast(groups: Sequence[ArrayLike], weights: Sequence[float]) -> Estimate 
     sizes = np.array([len(sample) for sample in samples])
     if sizes.min() < 2 or all(np.ptp(sample) == 0 for sample in samples):
         return None
-    parts = np.square(weights) * np.array([sample.var(ddof=1) for sample in samples]) / sizes
+    with np.errstate(over="ignore", invalid="ignore"):
+        parts = np.square(weights) * np.array([sample.var(ddof=1) for sample in samples]) / sizes
     if not 0 < parts.sum() < math.inf:
         return None
     shares = parts / parts.sum()

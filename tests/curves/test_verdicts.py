@@ -311,7 +311,8 @@ def test_the_advice_fits_what_is_missing():
 
 def test_a_run_that_never_left_chance_is_sent_to_diagnose():
     healthy = run("b", {"val/acc": rising(0.9)})
-    assert "no-progress" in codes(compare(run("a", {"val/acc": [0.1, 0.11] * 10}), healthy))
+    stuck = compare(run("a", {"val/acc": [0.1, 0.11] * 10}), healthy)
+    assert "no-progress" in codes(stuck) and "diagnose" in stuck.verdict.to_settle[0]
     assert "no-progress" not in codes(compare(run("a", {"val/acc": rising(0.4)}), healthy))
 
 

@@ -60,11 +60,13 @@ def compare(
         unsettled = None if outlook.converged(lead.strands, lead.row) else unsettled
     # A task score does not depend on how the text was cut into tokens, and a loss does.
     on_losses = any(line.metric.meaning.is_loss for line in deciding)
+    notes = list(cautions(arms, lines, deciding, mode))
     case = Case(
         deciding=[line.row for line in deciding],
         obstacles=[item for item in obstacles if on_losses or item.code != "tokenizer-mismatch"],
         unsettled=unsettled,
         no_target=why_no_target(lines, options.primary),
+        stuck=any(item.code == "no-progress" for item in notes),
         family=family,
         seconds=_run_seconds(usable) if family == 1 else None,
     )
@@ -74,7 +76,7 @@ def compare(
         *obstacles,
         *choice.warnings,
         *reading_warnings,
-        *cautions(arms, lines, deciding, mode),
+        *notes,
         *schedule.unknown(arms, phases, axis),
         *(notice for roll in rolls for notice in roll.warnings),
         *(notice for seed in every for notice in seed.warnings),

@@ -78,6 +78,7 @@ _CONFOUNDERS = {
         "Find out why those seeds failed (samestep diagnose), and run them again.",
     ),
 }
+_DIAGNOSE = "First find out why one of them makes no progress (samestep diagnose)."
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class Case:
     obstacles: Sequence[Notice]
     unsettled: Doubt | None
     no_target: str
+    # One arm has made no progress, which more seeds would only repeat.
+    stuck: bool = False
     family: int = 1
     seconds: float | None = None
 
@@ -126,6 +129,7 @@ def judge(case: Case) -> Verdict:
     # Waiting does not help runs that were planned to differ in length.
     planned = bool({"schedule-mismatch", "unequal-budgets"} & set(codes))
     to_settle = (*cures, *(item.cure for item in doubts if not planned or item != case.unsettled))
+    to_settle = (_DIAGNOSE,) * case.stuck + to_settle
     if gap and (artifacts := [code for code in codes if code in ARTIFACTS]):
         causes = _clauses([_CONFOUNDERS[code][0] for code in artifacts])
         reason = f"The two numbers do not measure the same thing: {causes}."

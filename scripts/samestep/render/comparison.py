@@ -230,13 +230,13 @@ def _dynamics(result: Comparison) -> list[str]:
         )
     if view.unaligned_delta is not None:
         lines.append(_reversal(view.unaligned_delta, lead, result))
-    goals = (
-        ("Meeting the baseline's curve", view.overtakes),
-        ("Reaching the baseline's final value", view.reaches_final),
-    )
-    return lines + [
-        f"- {what}: {_projection(found, result)}" for what, found in goals if found is not None
-    ]
+    goals = {
+        "Meeting the baseline's curve": view.overtakes,
+        "Reaching the baseline's final value": view.reaches_final,
+    }
+    if view.overtakes == view.reaches_final:
+        goals = {"Catching up": view.overtakes}
+    return lines + [f"- {what}: {_projection(one, result)}" for what, one in goals.items() if one]
 
 
 def _reversal(delta: float, lead: Row, result: Comparison) -> str:

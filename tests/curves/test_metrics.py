@@ -201,3 +201,8 @@ def test_a_flag_outranks_the_settings_and_a_key_outranks_a_glob():
         ("proxy", True),
         ("proxy", None),
     ]
+
+
+def test_a_given_spread_says_whose_units_it_is_in_where_they_differ():
+    result = compared({"val/acc": [41, 76]}, {"val/acc": [0.4, 0.75]}, Options(seed_sd=0.5))
+    assert any("in the units of a," in notice.message for notice in result.warnings)

@@ -55,6 +55,9 @@ def read_lines(
         else:
             leads = metric.is_named([options.primary])
         spread = options.seed_sd if leads else None
+        if spread and scale not in (1, None):
+            message = f"--seed-sd is taken to be in the units of {arms[0].name}, as the table is."
+            warnings.append(Notice("unit-mismatch", message))
         row = rows.row(metric, strands, place, cells, comparable=scale is not None, seed_sd=spread)
         lines.append(Line(metric, strands, row))
     if off_axis:

@@ -93,12 +93,12 @@ def _cell(strand: Strand, points: Sequence[Point]) -> Cell:
     if len(points) > 1:
         values, tasks = np.array([point.value for point in points]), len(set(strand.tasks))
         with np.errstate(invalid="ignore", over="ignore"):
-            value = suite.interquartile_mean(values) if tasks > 1 else values.mean()
+            value = float(suite.interquartile_mean(values) if tasks > 1 else values.mean())
             spread = float(values.std(ddof=1))
     return Cell(
         name=strand.arm.name,
         id=strand.arm.id,
-        value=float(value),
+        value=value,
         method=worst.method,
         key=strand.key,
         position=position,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from samestep.sources.mlflow import rest
+from samestep.sources import server
 from support.confinement import unprivileged
 from support.event_files import START, curve, write_events
 from support.logs import write
@@ -81,7 +81,7 @@ def test_loops_of_links_among_the_runs(cli, runs):
 
 
 def test_one_broken_history_fails_a_remote_ranking_without_trying_every_run(cli, monkeypatch):
-    monkeypatch.setattr(rest, "BACKOFF_SECONDS", (0.001,))
+    monkeypatch.setattr(server, "BACKOFF_SECONDS", (0.001,))
     service = Service({f"run{n}": {"val_acc": [(1, 0.5), (2, 0.6)]} for n in range(40)})
     history = "metrics/get-history"
     service.fault = lambda endpoint, call: endpoint == history and Reply({"metrics": []}, cut=5)

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from samestep.errors import SamestepError
 from samestep.sources.base import Request
-from samestep.sources.mlflow import files, metric_files, remote, rest, sqlite
+from samestep.sources.mlflow import files, metric_files, remote, sqlite
 from support.loopback import Reply, serving
 from support.mlflow_stores import START, client_of, log_points, log_run, mlflow_server
 from support.needs import sample
@@ -312,7 +312,7 @@ def test_a_run_on_a_real_server_is_watched_through_an_outage(server, cli, monkey
 
     now = START / 1000 + 600
     monkeypatch.setattr(time, "time", lambda: now)
-    monkeypatch.setattr(rest, "BACKOFF_SECONDS", (0.001,))
+    monkeypatch.setattr("samestep.sources.server.BACKOFF_SECONDS", (0.001,))
     with serving(gateway) as address, ExitStack() as stack:
         stack.callback(client.delete_experiment, experiment)
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)

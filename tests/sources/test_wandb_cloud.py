@@ -17,6 +17,8 @@ from samestep.errors import SamestepError, UnavailableError
 from samestep.sources import server, wandb_cloud
 from samestep.sources.base import Request
 from samestep.sources.wandb_cloud import api
+from samestep.sources.wandb_cloud.access import access_to
+from samestep.sources.wandb_cloud.credentials import Login
 from support.loopback import Reply, refusing, serving
 from support.stores import curve, fingerprint
 from support.wandb_service import ENTITY, KEY, PROJECT, HostedRun, Service, parquet
@@ -317,6 +319,19 @@ def test_the_clients_settings_for_a_proxy_and_extra_headers_apply(service, monke
             monkeypatch.setenv(name, "nonsense")
             with pytest.raises(SamestepError, match="proxy" if "PROXY" in name else name):
                 wandb_cloud.list_runs(ENTITY, PROJECT)
+
+
+@pytest.mark.parametrize(
+    ("given", "used"),
+    [
+        ("https://wandb.ai", "https://api.forge.coreweave.com"),
+        ("https://forge.coreweave.com/api/wandb", "https://api.forge.coreweave.com"),
+        ("http://api.wandb.ai/", "https://api.wandb.ai"),
+        ("http://me:secret@lab.example:8080/wandb/", "http://lab.example:8080/wandb"),
+    ],
+)
+def test_the_address_of_the_api_is_worked_out_without_calling_it(given, used):
+    assert access_to(Login(given, KEY)).url == used
 
 
 def test_a_projects_settings_do_not_choose_where_the_key_goes(service, monkeypatch):

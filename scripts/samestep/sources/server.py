@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import IO, Any, ClassVar, TypeVar
+from urllib.parse import SplitResult, urlsplit
 
 import httpx
 
@@ -41,6 +42,17 @@ class Access:
     advice: str
     secrets: tuple[str, ...] = ()
     proxy: str | None = None
+
+
+def web_address(text: str) -> SplitResult | None:
+    """An http(s) address without its login, query or last slash. None if it is not one."""
+    try:
+        parts = urlsplit(text.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    host, path = parts.netloc.rpartition("@")[2], parts.path.rstrip("/")
+    return SplitResult(parts.scheme, host, path, "", "") if usable else None
 
 
 def basic_login(user: str, password: str) -> dict[str, str]:

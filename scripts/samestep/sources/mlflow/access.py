@@ -15,7 +15,7 @@ import httpx
 from samestep import extras
 from samestep.errors import SamestepError, UnavailableError
 from samestep.masking import mask_text
-from samestep.sources.server import Access, basic_login
+from samestep.sources.server import Access, basic_login, web_address
 
 SIGN_IN_SECONDS = 20.0
 _ADVICE = "Set MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
@@ -24,17 +24,13 @@ _ADVICE = "Set MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and MLFLOW_TRA
 def access_to(uri: str) -> Access:
     if uri == "databricks" or uri.startswith("databricks://"):
         return _databricks(uri)
-    try:
-        parts = urlsplit(uri)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
+    if (address := web_address(uri)) is None:
         raise SamestepError(
             f"{mask_text(uri)} is not the address of an MLflow server. Set MLFLOW_TRACKING_URI to "
             "an http(s):// address or `databricks`. To read a database other than SQLite, put "
             "`mlflow server --backend-store-uri URI` in front of it."
         )
+    parts = urlsplit(uri)
     user, password = unquote(parts.username or ""), unquote(parts.password or "")
     if not user:
         user, password = _login()
@@ -43,7 +39,7 @@ def access_to(uri: str) -> Access:
     if workspace := os.environ.get("MLFLOW_WORKSPACE"):
         headers["X-MLFLOW-WORKSPACE"] = workspace
     return Access(
-        url=f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}",
+        url=address.geturl(),
         headers=lambda: headers,
         # Loading the trusted certificates takes longer than a request to a nearby server.
         tls=_tls() if parts.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),

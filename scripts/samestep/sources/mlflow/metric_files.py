@@ -14,6 +14,7 @@ from samestep import wording
 from samestep.files.documents import torn_notice
 from samestep.model import Floats
 from samestep.notices import Notice
+from samestep.progress import progress
 from samestep.sources.base import Points
 from samestep.sources.mlflow.records import to_points
 
@@ -39,11 +40,13 @@ def only_grown(files: Mapping[str, Path], marks: Mapping[str, list[int]]) -> boo
 def read_metrics(files: Mapping[str, Path], marks: Mapping[str, list[int]], ended: bool) -> Metrics:
     """Read each file from its mark, or from the start if it has none."""
     found = Metrics()
-    for key, path in files.items():
-        table, end = _read(path, marks[key][0] if key in marks else 0, ended, found.warnings)
-        found.marks[key] = _mark(path, end)
-        if len(table):
-            found.points[key] = to_points(*table.T)
+    with progress("MLflow", len(files), "metric") as advance:
+        for key, path in files.items():
+            table, end = _read(path, marks[key][0] if key in marks else 0, ended, found.warnings)
+            found.marks[key] = _mark(path, end)
+            if len(table):
+                found.points[key] = to_points(*table.T)
+            advance(1)
     return found
 
 

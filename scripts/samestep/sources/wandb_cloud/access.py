@@ -12,7 +12,7 @@ import httpx
 from samestep import __version__, extras
 from samestep.errors import SamestepError
 from samestep.masking import mask_text
-from samestep.sources.server import Access, basic_login
+from samestep.sources.server import Access, basic_login, web_address
 from samestep.sources.wandb_cloud.credentials import HOSTED_URL, Login, users_setting
 
 _ADVICE = "Check WANDB_API_KEY, or run `wandb login --relogin`."
@@ -36,22 +36,15 @@ def access_to(login: Login) -> Access:
 
 
 def _api_url(url: str) -> str:
-    try:
-        parts = urlsplit(url.strip())
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
+    if (address := web_address(url)) is None:
         raise SamestepError(
             f"{mask_text(url)} is not the address of a W&B server. Set WANDB_BASE_URL to an "
             "http(s):// address, or unset it for the hosted service."
         )
-    host = parts.netloc.rpartition("@")[2]
     # The hosted service's web pages are not its API, and it is never spoken to in the clear.
-    if re.fullmatch(r"(?:app\.|www\.)?wandb\.ai|(?:api\.)?forge\.coreweave\.com", host):
+    if re.fullmatch(r"(?:app\.|www\.)?wandb\.ai|(?:api\.)?forge\.coreweave\.com", address.netloc):
         return HOSTED_URL
-    scheme = "https" if host == "api.wandb.ai" else parts.scheme
-    return f"{scheme}://{host}{parts.path.rstrip('/')}"
+    return "https://api.wandb.ai" if address.netloc == "api.wandb.ai" else address.geturl()
 
 
 def _table(setting: str) -> dict[str, str]:

@@ -11,6 +11,9 @@ from samestep.configs.diff import differing
         ("init_model", ("/sft/checkpoint-500", "/dpo/checkpoint-500"), True),
         ("teacher", ("/small/final", "/large/final"), True),
         ("teacher", ("/home/small/final", "/scratch/small/final"), False),
+        ("model_path", ("/exp/a-s0/best_model.pt", "/exp/b-s1/best_model.pt"), False),
+        ("best_model_checkpoint", ("out/a/checkpoint-500", "out/b/checkpoint-500"), False),
+        ("weights_dir", ("out/a/checkpoints", "out/b/checkpoints"), False),
     ],
 )
 def test_a_variable_is_not_taken_for_bookkeeping(key, values, differs):

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from samestep.configs import number_in, plain_key
+from samestep.seed_names import SEED_IN_NAME
 
 _SEED = re.compile(r"seed$|(?:^|[._])(?:seeds|random_?state)$|(?:^|\.)seed_")
 _BOOKKEEPING = re.compile(
@@ -44,9 +45,12 @@ _OUTPUT = re.compile(
 )
 _MOMENT = re.compile(r"\d{4}-?\d\d-?\d\d[T_ -]\d\d[:_-]?\d\d")
 _GENERIC_FILE = re.compile(
-    r"(?:data(?:set)?|train|val\w*|test|model|config|weights"
-    r"|(?:checkpoint|ckpt|final|best)[-_]?\w*|(?:pytorch|adapter)_model)(?:\.\w+)*$"
+    r"(?:data(?:set)?|train|val\w*|test|model|best|config|weights)(?:\.\w+)*$"
 )
+_CHECKPOINT = re.compile(
+    r"(?:(?:checkpoint|ckpt|final|best)(?:[-_]\w+|\d+)?|(?:pytorch|adapter)_model)(?:\.\w+)*$"
+)
+_NAMES_AN_OUTPUT = re.compile(r"(?:^|[._])(?:best|save|out|output)_")
 _OWN_CHECKPOINT = re.compile(r"(?:^|/)last\.(?:pt|ckpt)$")
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "": None}
 
@@ -92,7 +96,7 @@ def variables(config: Mapping[str, Any]) -> dict[str, Hashable]:
         if isinstance(text := found[key], str) and _says_where_or_when(text):
             is_output = plain.endswith("model_dir") and _OUTPUT.search(text)
             is_input = _NAMES_AN_INPUT.search(plain) and not is_output
-            found[key] = _last_part(text) if is_input else None
+            found[key] = _last_part(plain, text) if is_input else None
     return found
 
 
@@ -100,9 +104,13 @@ def _says_where_or_when(text: str) -> bool:
     return bool(_PATH.search(text) or _OUTPUT.match(text) or _MOMENT.search(text))
 
 
-def _last_part(path: str) -> str:
-    parts = [part for part in re.split(r"[/\\]", path) if part] or [path]
-    return "/".join(parts[-2:] if _GENERIC_FILE.match(parts[-1].lower()) else parts[-1:])
+def _last_part(key: str, path: str) -> str:
+    """With its folder, where the name alone is as plain as `train.csv` or `checkpoint-500`."""
+    *folders, name = [part for part in re.split(r"[/\\]", path) if part] or [path]
+    # A checkpoint in a seed's folder is most likely one that this run saves.
+    is_own = _NAMES_AN_OUTPUT.search(key) or SEED_IN_NAME.search("".join(folders[-1:]))
+    is_plain = _GENERIC_FILE.match(name.lower()) or (_CHECKPOINT.match(name.lower()) and not is_own)
+    return "/".join([*folders[-1:], name]) if is_plain else name
 
 
 def differing(configs: Sequence[Mapping[str, Any]]) -> list[str]:

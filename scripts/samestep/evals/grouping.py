@@ -16,6 +16,7 @@ from samestep.evals.options import Options
 from samestep.evals.readers import harness, inspect_log, sidecars, totals
 from samestep.groups import grouped
 from samestep.notices import Guess, Notice
+from samestep.seed_names import without_seeds
 
 _EDGE = r"[-_=. ]?"
 STEP = re.compile(
@@ -74,10 +75,11 @@ def arms_of(
     def place(one: Evaluation) -> str:
         return f"{os.path.relpath(one.path, root)}::{one.name}"
 
-    def recipe(one: Evaluation) -> str:
+    def seeded(arm: Arm) -> str:
         # A harness dates its files, and the folder or the model's name says what was run.
+        one = arm.first
         where = f"{os.path.relpath(one.path.parent, root)}::{one.name}" if one.tasks else place(one)
-        return _SEED.sub("", where) if _SEED.search(where) else place(one)
+        return where if _SEED.search(where) else place(one)
 
     singles = []
     for series in grouped(evaluations, lambda one: STEP.sub("", place(one))):
@@ -87,10 +89,13 @@ def arms_of(
             continue
         ordered = sorted((step or 0, one) for step, one in steps.items())
         singles.append(Arm(ordered[-1][1].name, (ordered[-1][1],), checkpoints=tuple(ordered)))
-    arms = [
-        seeds[0] if len(seeds) == 1 else _of_seeds(seeds)
-        for seeds in grouped(singles, lambda arm: recipe(arm.first))
-    ]
+    arms = []
+    for alike in grouped(singles, lambda arm: without_seed(seeded(arm))):
+        recipes = dict(zip(alike, without_seeds(list(map(seeded, alike)), _SEED), strict=True))
+        arms += [
+            seeds[0] if len(seeds) == 1 else _of_seeds(seeds)
+            for seeds in grouped(alike, recipes.get)
+        ]
     return sorted(arms, key=lambda arm: natural(arm.name))
 
 
@@ -106,7 +111,7 @@ def _of_seeds(arms: Sequence[Arm]) -> Arm:
         for arm in arms
         for one in arm.evaluations
     ]
-    letters = zip(*(_SEED.sub("", one.name) for one in seeds), strict=False)
+    letters = zip(*without_seeds([one.name for one in seeds], _SEED), strict=False)
     shared = itertools.takewhile(lambda place: len(set(place)) == 1, letters)
     name = "".join(place[0] for place in shared).rstrip("-_. ")
     name = name or _file_name(Path(os.path.commonpath([one.path.absolute() for one in seeds])))

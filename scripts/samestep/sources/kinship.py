@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
 
 from samestep.configs.diff import differ_only_in_seed, is_seed, variables
+from samestep.groups import grouped
 from samestep.model import Arm, Run
+from samestep.notices import Guess
+from samestep.seed_names import SEED_IN_NAME, without_seeds
+from samestep.wording import listing
 
-_SEED_IN_NAME = re.compile(r"[-_ .]*(?:seed[-_= ]?|(?<![^-_ ./])s)\d+(?![^\W_])", re.IGNORECASE)
 # A console log keeps about three digits.
 _PRINTED = 5e-3
 # Two trainings can share a rate or a count, but not one of these.
@@ -20,8 +24,8 @@ def are_seeds(runs: Sequence[Run]) -> bool:
     """Whether the runs differ only in seed: by their configs, or else by their names."""
     if any(run.config for run in runs):
         return differ_only_in_seed([run.config for run in runs])
-    named_so = all(_SEED_IN_NAME.search(run.address) for run in runs)
-    return named_so and len({without_seed(run.address) for run in runs}) == 1
+    addresses = [run.address for run in runs]
+    return all(map(SEED_IN_NAME.search, addresses)) and len(set(without_seeds(addresses))) == 1
 
 
 def recipes(runs: Sequence[Run], globs: Mapping[str, str]) -> list[Arm]:
@@ -39,8 +43,12 @@ def recipes(runs: Sequence[Run], globs: Mapping[str, str]) -> list[Arm]:
     arms = []
     for members in alike.values():
         first = members[0]
-        if first.address in globs or first.group or _stem(first) or _seeds_differ(members):
+        if first.address in globs or first.group or _seeds_differ(members):
             arms.append(_arm(members, globs.get(first.address) or first.group))
+            continue
+        if _stem(first):
+            stems = dict(zip(members, without_seeds(list(map(_place, members))), strict=True))
+            arms += map(_by_names, grouped(members, stems.get))
             continue
         # One seed twice means several recipes that only their names tell apart, as in CleanRL.
         namesakes: dict[str, list[Run]] = {}
@@ -55,6 +63,16 @@ def _arm(seeds: Sequence[Run], name: str | None) -> Arm:
     if len(seeds) == 1:
         return Arm.of(seeds[0])
     return Arm(name or _shared_name(seeds), tuple(seeds), seeds[0].address)
+
+
+def _by_names(seeds: Sequence[Run]) -> Arm:
+    arm, first = _arm(seeds, None), seeds[0]
+    # `mobileone-s1` is a model, and `wide-s1` a seed.
+    if len(seeds) == 1 or "seed" in _place(first).lower():
+        return arm
+    chosen = f"{listing((run.name for run in seeds), 4)}, going by their names"
+    guess = Guess(f"Seeds of {arm.name}", chosen, "a config.yaml beside each, with what differs")
+    return replace(arm, runs=(replace(first, guesses=(*first.guesses, guess)), *seeds[1:]))
 
 
 def _seeds_differ(runs: Sequence[Run]) -> bool:
@@ -74,31 +92,26 @@ def _unnumbered(name: str) -> str:
     return re.sub(r"(?:[-_ ]+\d+)+$", "", name)
 
 
+def _place(run: Run) -> str:
+    in_a_store = "::" in run.address or run.source in ("wandb", "mlflow")
+    return run.name if in_a_store else run.address or run.name
+
+
 def _stem(run: Run) -> str | None:
     """What is left of a run's path or name without its seed, if it has one there."""
-    where = (
-        run.name
-        if "::" in run.address or run.source in ("wandb", "mlflow")
-        else run.address or run.name
-    )
-    return without_seed(where) or "seeds" if _SEED_IN_NAME.search(where) else None
+    rest, found = SEED_IN_NAME.subn("", _place(run))
+    return rest.strip("-_ .") or "seeds" if found else None
 
 
 def _shared_name(seeds: Sequence[Run]) -> str:
     if stem := _stem(seeds[0]):
-        return (
-            without_seed(seeds[0].name).strip("/") or PurePath(stem.partition("/.")[0]).name or stem
-        )
+        name = without_seeds([run.name for run in seeds])[0].strip("-_ ./")
+        return name or PurePath(stem.partition("/.")[0]).name or stem
     if len(stems := {run.name.rstrip("0123456789") for run in seeds}) == 1 and "" not in stems:
         return stems.pop() + "*" * (seeds[0].name != seeds[1].name)
     if len(stems := {_unnumbered(run.name) for run in seeds}) == 1 and "" not in stems:
         return stems.pop()
     return f"{seeds[0].name} and {len(seeds) - 1} more"
-
-
-def without_seed(name: str) -> str:
-    """`wide-seed3` as `wide`."""
-    return _SEED_IN_NAME.sub("", name).strip("-_ .")
 
 
 def fullest_of_one_training(runs: Sequence[Run]) -> Run | None:

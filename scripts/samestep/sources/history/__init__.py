@@ -1,8 +1,8 @@
 """What a history means, decided once for every reader.
 
-Values are placed on their axes (`placing`, `conventions`), one training is picked out of what was
-written (`afterwards`, `counters`, `restarts`, `placeholders`, `repeats`), and positions are brought
-to common units (`epochs`, `measures`).
+Values are placed on their axes (`placing`, `conventions`, `validation`), one training is picked out
+of what was written (`afterwards`, `counters`, `restarts`, `placeholders`, `repeats`), and positions
+are brought to common units (`epochs`, `measures`).
 """
 
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,7 @@ from samestep.sources.history import (
     placing,
     repeats,
     restarts,
+    validation,
 )
 from samestep.sources.history.tracks import Hints, Remarks, Track, falls, main_key
 from samestep.wording import listing, position
@@ -60,6 +61,8 @@ def build_run(ref: RunRef, raw: RawLog, hints: Hints | None = None) -> Run:
     if not raw.has_rows or raw.axis_of:
         tracks = afterwards.at_last_epoch(tracks)
         tracks = placing.find_own_counters(tracks, remarks)
+    tracks = validation.with_training_steps(tracks, remarks)
+    tracks = validation.with_training_epochs(tracks, keys.get("epoch"), remarks)
     sessions = list(raw.sessions)
     if "time" in keys:
         clock = tracks[keys["time"]]

@@ -5,10 +5,9 @@ import re
 import numpy as np
 
 from samestep.model import Bools
-from samestep.sources.history.tracks import HELD_OUT, Remarks, Track
+from samestep.sources.history.tracks import Remarks, Track, is_score
 from samestep.wording import listing
 
-_SCORE = re.compile(r"acc|map|iou|dice|bleu|fid|psnr|auc|f1", re.IGNORECASE)
 # For a return or a success rate, -1 and 0 are results.
 _OUTCOME = re.compile(r"reward|return|success|win", re.IGNORECASE)
 
@@ -17,8 +16,7 @@ def without_placeholders(tracks: dict[str, Track], remarks: Remarks) -> dict[str
     evaluated = {
         key: track.take(rows)
         for key, track in tracks.items()
-        if HELD_OUT.search(key) or (_SCORE.search(key) and "train" not in key.lower())
-        if (rows := _evaluations(key, track)) is not None
+        if is_score(key) and (rows := _evaluations(key, track)) is not None
     }
     if evaluated:
         remarks.warn(

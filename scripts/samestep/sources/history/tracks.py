@@ -11,6 +11,7 @@ from samestep.model import Axis, Bools, Floats, Indices, Restart, StepCounts
 from samestep.notices import Guess, Notice
 
 HELD_OUT = re.compile(r"(?<![a-z])(?:val|valid|validation|eval|evaluation|test|dev)(?![a-z])", re.I)
+_SCORE = re.compile(r"acc|map|iou|dice|bleu|fid|psnr|auc|f1", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,11 @@ class Remarks:
     def guess(self, what: str, chosen: str, setting: str) -> None:
         override = f"runs: {{NAME: {{{setting}}}}} in samestep.yaml"
         self.guesses.append(Guess(f"{what} of {self.name}", chosen, override))
+
+
+def is_score(key: str) -> bool:
+    """Whether the name is that of an evaluation's result."""
+    return bool(HELD_OUT.search(key) or (_SCORE.search(key) and "train" not in key.lower()))
 
 
 def main_key(tracks: Mapping[str, Track]) -> str | None:

@@ -6,7 +6,8 @@ from samestep.curves.compare import compare
 from samestep.curves.metric_names import meanings
 from samestep.curves.options import Options
 from samestep.model import Arm
-from support.logs import codes
+from samestep.sources.load import load_run
+from support.logs import codes, write
 from support.runs import run
 
 
@@ -155,6 +156,10 @@ def test_a_correlation_in_percent_is_converted():
         ("val/neg_loss", False),
         ("val/diff_loss", False),
         ("val/acc_drop", None),
+        ("eval/drop_f1", True),
+        ("val/delta_1_acc", True),
+        ("val/si_snr_improvement", True),
+        ("val/wer_improvement", None),
         ("eval_rewards/rejected", None),
     ],
 )
@@ -183,6 +188,15 @@ def test_a_run_that_failed_at_one_percent_is_not_made_the_leader(failed):
     healthy = {"val/acc": [20, 50, 65, 72], "loss": [4, 2.5, 2, 1.5]}
     assert compared(failed, healthy).row("val/acc").delta is None
     assert compared(healthy, failed).row("val/acc").delta is None
+
+
+def test_a_fraction_is_converted_though_the_other_run_began_lower_or_has_a_lower_loss():
+    fraction = {"val/acc": [0.85, 0.9, 0.92, 0.93], "loss": [3.6, 2, 1.5, 1.2]}
+    percent = {"val/acc": [83, 88, 90, 91], "loss": [1.2, 0.6, 0.4, 0.3]}
+    assert compared(fraction, percent).row("val/acc").delta == pytest.approx(0.02)
+    early = load_run(write("early.csv", "step,val_acc\n0,10\n1,83\n2,88\n3,90\n4,91\n"))
+    late = load_run(write("late.csv", "step,val_acc\n1,0.85\n2,0.9\n3,0.92\n4,0.93\n"))
+    assert compare(late, early).row("val_acc").delta == pytest.approx(0.02)
 
 
 def test_an_accuracy_that_one_run_shows_to_be_on_training_data_is_no_target():

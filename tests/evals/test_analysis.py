@@ -207,6 +207,8 @@ def test_one_checkpoint_alone(cli):
         ("hd95", [], "old"),
         ("edit_distance", [], "old"),
         ("faithfulness", [], "new"),
+        ("groundedness", [], "new"),
+        ("failure_detection_f1", [], "new"),
         ("drift", [], None),
         ("drift", ["--lower-is-better"], "old"),
     ],

@@ -124,6 +124,7 @@ def test_a_quote_that_swallows_rows_is_an_error(read, content):
         (["0.41", "0.58"], "0.", False, True),
         (["0.00012", "0.00011"], "9.87654", False, True),
         (["171", "142", "164"], "15", False, True),
+        (["103", "101", "102"], "98", True, True),
         (["2.5e-10", "2.4e-10"], "2.3e-1", False, True),
         (["0.41", "0.58"], "", False, True),
         (["0.41", ""], "", True, False),

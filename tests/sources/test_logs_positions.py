@@ -34,6 +34,13 @@ def test_a_running_step_outranks_the_episode():
     assert (curve(run, "reward")[-1], codes(run)) == ((160, 30), set())
 
 
+@pytest.mark.parametrize("axis", ["step", "samples"])
+def test_the_episodes_of_each_evaluation_are_no_step(axis):
+    rows = "".join(f"{at},{episode},{at + episode}\n" for at in (10, 20) for episode in range(3))
+    run = load_run(write("a.csv", f"{axis},episode,reward\n{rows}"))
+    assert curve(run, "reward", axis)[2:4] == [(10, 12), (20, 20)]
+
+
 @pytest.mark.parametrize("second", ["step", "step.1", "val_step"])
 def test_tables_side_by_side_keep_their_own_steps(second):
     rows = "10,2,20,1.9\n20,1.8,40,1.5\n30,1.6,,\n40,1.4,,\n"
@@ -190,3 +197,8 @@ def test_epoch_dot_batch_is_not_read_as_a_fraction(counts):
 def test_fractions_that_could_be_epoch_dot_batch_say_so():
     assert codes(load_run(fractions(["1.100", "1.200"]))) == {"inferred-position"}
     assert codes(load_run(fractions([0.33, 0.67, "1.00", 1.33, 1.67, "2.00", 2.33]))) == set()
+
+
+def test_a_job_resumed_twice_in_an_epoch_has_true_fractions():
+    run = load_run(fractions([0.1, 0.2, 0.3, 0.2, 0.3, 0.4, 0.5, 0.6, 0.5, 0.6, 0.7]))
+    assert (len(run.metrics["loss"]), codes(run)) == (7, {"restart"})

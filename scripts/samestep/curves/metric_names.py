@@ -87,11 +87,15 @@ _HIGHER = _any_of(
 )
 # Error rates end at 1 or 100. A distance such as `reprojection_error` does not.
 _ERROR_RATE = re.compile(
-    r"(?:^|\b(?:accuracy|top\d+|class\w*|cls|word|char\w*) )err(?:or)?s?\b|\berr(?:or)? rate\b"
-    r"|\b[wcte]er\b"
+    r"(?:^|\b(?:accuracy|top\d+|(?:mis)?class\w*|cls|word|char\w*|bit|frame) )err(?:or)?s?\b"
+    r"|\berr(?:or)? rate\b|\b[wcte]er\b"
 )
 # `acc_drop` and DPO's `rewards/rejected` have a score's name, but need not have its direction.
-_DERIVED = _any_of(r"drop gap diff delta degradation improvement var variance rejected")
+# Before the score, such a word is a benchmark or a threshold: `drop_f1`, `delta_1_acc`.
+_DERIVED = re.compile(
+    r" (?:drop|gap|diff|delta|degradation)\b(?! err| f1| em\b)|\b(?:var|variance|rejected)\b"
+    r"|(?:err|error|[wc]er|mse|mae|fid) improvement"
+)
 # scikit-learn's scorers turn errors round, so that higher is better.
 _NEGATED = re.compile(r"(?:\w+ )?neg (?:log loss|brier|r?mse|mae|(?:\w+ )+error)\b")
 _HEADLINES = (

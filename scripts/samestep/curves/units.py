@@ -61,8 +61,10 @@ def _is_stuck(small: Curve, other: Curve) -> bool:
         values = curve.values
         return abs(float(np.median(values[-max(len(values) // 3, 1) :]) - values[0])) / _top(values)
 
-    so_far = other.until(small.last)
-    if len(small) < 3 or so_far is None or not _top(so_far.values):
+    # Over the same stretch, as only one of them may have been scored before training.
+    shared = (other.positions >= small.first) & (other.positions <= small.last)
+    so_far = Curve(other.positions[shared], other.values[shared])
+    if len(small) < 3 or not _top(so_far.values):
         return False
     flat = np.ptp(small.values) < 0.01 * _top(small.values)
     return bool(flat or (change(so_far) > 0.25 and change(small) < change(so_far) / 4))
@@ -76,7 +78,9 @@ def _loses_more(small: Arm, other: Arm) -> bool:
             first, second = Curve.of(ours[key], axis), Curve.of(theirs[key], axis)
             if first and second:
                 end = min(first.last, second.last)
-                return first.at(end).value > 2 * second.at(end).value > 0
+                # Mixup or a second term also raises a loss, but does not keep it from falling.
+                stays = first.at(end).value > first.values[0] / 2
+                return bool(stays and first.at(end).value > 2 * second.at(end).value > 0)
     return False
 
 

@@ -17,11 +17,15 @@ _LOWER = (
     r"|errors?|err|latency|cost|toxicity|hallucination"
 )
 # These tell a direction, but do not make a column a score.
-_FAULTS = r"wrong|incorrect|failed|failure|hallucinated|distance"
+_FAULTS = r"wrong|incorrect|failed|failure|hallucinated|distance|violations?"
 _MERITS = (
     r"ok|right|good|outcome|verdict|status|quality|similarity|relevanc[ey]|faithfulness|helpfulness"
-    r"|fluency|coherence|(?:judge|rater|annotator|grader|human)\d*"
+    r"|fluency|coherence|(?:judge|rater|annotator|grader|human)\d*|wins|preferred|mos|likert|stars"
+    r"|safe|safety|(?:harmless|truthful|factual|grounded)\w*|complete(?:d|ness)?|compiled|sim"
+    r"|consistency|adherence|agreement|coverage|utility"
 )
+# `failure_detection_f1` is an F1, whatever it detects.
+_ENDS_IN_A_MERIT = re.compile(r"_(?:acc|accuracy|f1|auc|auroc|precision|recall)$")
 # Names that do not say how an answer was judged, so that no two of them are known to differ.
 _VAGUE = re.compile(
     r"(?:is_)?(?:correct|correctness|acc|accuracy|pass|passed|success|solved|score|result|value)"
@@ -47,6 +51,8 @@ def direction(name: str) -> bool | None:
     """Whether higher is better. None where the name does not say."""
     if _has("attack", name):  # good for one paper, and bad for the next
         return None
+    if _ENDS_IN_A_MERIT.search(words_of(name)):
+        return True
     of_curves = meaning(name).higher_is_better
     if _has(f"{_LOWER}|{_FAULTS}", name) or of_curves is False:
         return False

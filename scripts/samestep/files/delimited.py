@@ -211,9 +211,11 @@ def _looks_cut(cell: str, above: list[str]) -> bool:
         return True
     if cell.endswith((".", ",")):
         return True
-    # Short of a digit before its decimal mark, a number is a tenth of what it was.
-    if cell.lstrip("-").isdecimal() and len(cell) < len(re.split("[.,]", above[-1])[0]):
-        return True
+    # Short of a digit before its decimal mark, a number is a tenth of what it was. 98 after 102
+    # is not.
+    digits, before = cell.lstrip("-"), re.split("[.,]", above[-1])[0].lstrip("-")
+    if digits.isdecimal() and before.isdecimal() and len(digits) < len(before):
+        return 3 * float(digits) < float(before)
     usual = sorted(map(len, above))[len(above) // 4]
     # Writers that drop trailing zeros make one number in ten a digit shorter.
     keeps_zeros = any(text.endswith("0") and not text.endswith(".0") for text in above)

@@ -212,8 +212,9 @@ def _doubts_about_fractions(epochs: Floats) -> list[tuple[str, str]]:
     moves, turns = np.diff(parted), np.diff(np.floor(parted))
     within, across = moves[turns == 0], moves[turns == 1]
     leaps = len(within) > 1 and len(across) and across.min() > 2.5 * np.abs(within).max() > 0
-    # Batch 100 follows batch 50, in every epoch.
-    if leaps or (within < 0).sum() > max(1, len(across) / 2):
+    # Batch 100 follows batch 50, in every epoch. A resumed job falls back less far, and anywhere.
+    gains_a_digit = (turns == 0) & (moves < -0.3) & (parted[1:] % 1 < 0.2)
+    if leaps or gains_a_digit.sum() > max(1, len(across) / 2):
         raise UnreadableError(
             "Its epochs have fractions that do not rise evenly, as if they were EPOCH.BATCH."
         )

@@ -35,7 +35,7 @@ def by_turns(sheet: Sheet, path: Path) -> Sheet:
     for key in sheet.numbers:
         if axis_named(key) == "step" and _is_length(sheet, key, turn):
             renamed[key] = f"{key} in {turn}"
-        elif axis_named(key) in ("step", "epoch"):
+        elif axis_named(key) in ("step", "epoch") or _adds_up(sheet, key, turn):
             return sheet
     numbers = {renamed.get(key, key): column for key, column in sheet.numbers.items()}
     return replace(sheet, numbers=numbers).warn(
@@ -47,7 +47,12 @@ def _is_length(sheet: Sheet, key: str, turn: str) -> bool:
     """Beside `episode`, `steps` is as often that episode's length as the total so far."""
     rows = sheet.numbers[turn].rows
     moves = np.diff(sheet.dense(key)[rows])[np.diff(sheet.numbers[turn].values) > 0]
-    return bool((moves < 0).sum() > 1 or (moves == 0).all())
+    # A step that stands still through the episodes of each evaluation is still the step.
+    return bool((moves < 0).sum() > 1 or np.ptp(sheet.numbers[key].values) == 0)
+
+
+def _adds_up(sheet: Sheet, key: str, turn: str) -> bool:
+    return axis_named(key) in ("tokens", "samples") and not _is_length(sheet, key, turn)
 
 
 @np.errstate(invalid="ignore")  # infinite positions are still there

@@ -139,7 +139,7 @@ def report_html(report: Report) -> str:
         "report.html",
         report=report,
         where=where(field),
-        overview=_overview(report),
+        overview=[(name, text) for name, text in _overview(report) if text != "unknown"],
         key=_key(report),
         header=HEADER,
         rows=_rows(report, 12),

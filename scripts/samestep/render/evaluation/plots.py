@@ -98,9 +98,10 @@ def _slices(found: Comparison) -> Iterator[Plot]:
     if marks:
         against = "the baseline's" if found.baseline else "that of the other items"
         title = "Where did it change?" if found.baseline else "Where is it weak?"
+        shown = f"{len(marks)} of {len(found.slices)}" if len(marks) < len(found.slices) else "The"
         caption = (
-            f"{len(marks)} of {len(found.slices)} slices, with 95% intervals. Colour marks those "
-            "that hold after correction for their number; a wide bar means too few items to tell."
+            f"{shown} slices, with 95% intervals. Colour marks those that hold after correction "
+            "for their number; a wide bar means too few items to tell."
         )
         yield Plot(
             "slices",

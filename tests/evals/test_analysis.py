@@ -208,6 +208,7 @@ def test_one_checkpoint_alone(cli):
         ("edit_distance", [], "old"),
         ("faithfulness", [], "new"),
         ("groundedness", [], "new"),
+        ("post_training_score", [], "new"),
         ("failure_detection_f1", [], "new"),
         ("drift", [], None),
         ("drift", ["--lower-is-better"], "old"),

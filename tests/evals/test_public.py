@@ -32,6 +32,7 @@ def test_shifted_references_name_no_winner_even_once_the_prompt_is_declared(cli)
     assert "prompts differ" in message(found, "prompt-mismatch")
     # The task's own code turns answer 0 into "(`)".
     assert "'(`)'" in message(found, "unreachable-reference")
+    assert "'(`)'" in cli.json("eval", after)["verdict"]["reason"]
     declared = cli.json("eval", after, before, "--vary", "prompt", "--vary", "decoding")
     assert "prompt-mismatch" not in codes(declared) and "below-chance" in codes(declared)
     assert declared["verdict"]["evidence"] == "confounded"

@@ -71,6 +71,17 @@ def test_every_counter_written_as_text_is_read(steps):
     assert curve(run, "loss", "epoch")[-1] == (2, 1)
 
 
+def test_an_epoch_s_length_written_as_text_is_no_step():
+    run = load_run(write("a.csv", "epoch,step,loss\n1,469/469,2\n2,469/469,1\n"))
+    assert (run.metrics["loss"].step, codes(run)) == (None, set())
+
+
+def test_a_score_that_repeats_twice_by_chance_is_kept():
+    rows = (f"{n},{score}\n" for n, score in enumerate([0.5, 0.8, 0.8, 0.9, 0.9, 0.95], 1))
+    run = load_run(write("a.csv", "epoch,val_acc\n" + "".join(rows)))
+    assert (len(run.metrics["val_acc"]), codes(run)) == (6, set())
+
+
 def test_a_row_at_minus_one_costs_only_itself():
     run = load_run(write("a.csv", "epoch,val_acc\n1,0.5\n2,0.75\n-1,0.99\n"))
     assert curve(run, "val_acc", "epoch") == [(1, 0.5), (2, 0.75)]

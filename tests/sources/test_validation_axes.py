@@ -46,7 +46,8 @@ def test_a_score_ends_the_epoch_that_it_followed_however_it_is_numbered(train, v
 def test_two_files_may_number_their_epochs_differently():
     write("a/train.csv", "epoch,loss\n0,3\n1,2\n2,1\n")
     write("a/val.csv", "epoch,acc\n1,0.5\n2,0.6\n3,0.7\n")
-    assert curve(load_run("a"), "acc", "epoch") == SCORES
+    run = load_run("a")
+    assert (curve(run, "acc", "epoch"), codes(run)) == (SCORES, {"mixed-axes"})
 
 
 def test_a_score_before_each_epoch_is_not_renumbered():

@@ -64,7 +64,9 @@ def higher_is_better(name: str) -> bool:
 
 
 def is_of_training(name: str) -> bool:
-    return _has("train|training", name)
+    return _has("train|training", name) and not _has(
+        "(?:pre|post|before|after)_train(?:ing)?", name
+    )
 
 
 def is_vague(name: str) -> bool:

@@ -30,7 +30,8 @@ def conclude(found: Study, p_adjusted: float | None, options: Options) -> Compar
     difference = found.outcome.difference if found.outcome else None
     clear = bool(difference and difference.significant and (p_adjusted or 0) < ALPHA)
     evidence, reason = _judge(found, clear, p_adjusted, options.min_effect)
-    doubts = [f.because for f in found.audit.findings if f.code in _DOUBTS and not f.bars]
+    doubts = [f.because for f in found.audit.findings if f.code in _DOUBTS]
+    doubts = [doubt for doubt in doubts if doubt not in reason]
     reason += f" Note that {listing(doubts, 3)}." * bool(doubts)
     # What bears on the verdict comes first, since a long page is cut from the end.
     findings = sorted(found.audit.findings, key=lambda finding: not finding.because)

@@ -129,5 +129,7 @@ def with_axes_of(
     model: Mapping[Axis, str], columns: Mapping[str, T], own: Mapping[Axis, str]
 ) -> dict[str, T]:
     """One file of a run may say `iter` where another says `step`. This takes `model`'s words."""
-    words = {key: model[axis] for axis, key in own.items() if model.get(axis, key) not in columns}
+    # A `time` may as well be no axis.
+    shared = {axis: key for axis, key in own.items() if axis in ("step", "epoch") and axis in model}
+    words = {key: model[axis] for axis, key in shared.items() if model[axis] not in columns}
     return {words.get(key, key): column for key, column in columns.items()}

@@ -45,9 +45,7 @@ def join(logs: Sequence[RawLog]) -> RawLog:
 
 
 def _axes(log: RawLog) -> dict[Axis, str]:
-    """Of the axes that may go by several names. A `time` may as well be no axis."""
-    axes = find_axes(log.points) if log.axes is None else log.axes
-    return {axis: key for axis, key in axes.items() if axis in ("step", "epoch")}
+    return find_axes(log.points) if log.axes is None else log.axes
 
 
 def _with_own_steps(log: RawLog) -> RawLog:

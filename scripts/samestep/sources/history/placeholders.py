@@ -10,6 +10,8 @@ from samestep.wording import listing
 
 # For a return or a success rate, -1 and 0 are results.
 _OUTCOME = re.compile(r"reward|return|success|win", re.IGNORECASE)
+# On a small test set, a score stays the same a few times by chance.
+_FEWEST_HELD = 5
 
 
 def without_placeholders(tracks: dict[str, Track], remarks: Remarks) -> dict[str, Track]:
@@ -35,7 +37,7 @@ def _evaluations(key: str, track: Track) -> Bools | None:
         fillers += [(values == -1, 1), (values == 0, 3)]
     held = np.append(False, values[1:] == values[:-1])
     # A record so far does hold between evaluations. Ranks repeat a value too, but at one position.
-    if held.any() and "best" not in key.lower() and _always_advances(track):
+    if held.sum() >= _FEWEST_HELD and "best" not in key.lower() and _always_advances(track):
         unset = np.logical_and.accumulate(np.isin(values, (0, -1)) | ~np.isfinite(values))
         fillers.append((unset | held, 4))
     return next((~blank for blank, proof in fillers if _at_intervals(~blank, proof)), None)

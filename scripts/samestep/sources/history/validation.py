@@ -62,13 +62,11 @@ def with_training_epochs(
     rows = np.setdiff1d(np.concatenate([tracks[key].order for key in moved]), main.order)
 
     def renumbered(key: str, track: Track) -> Track:
-        """Whatever else is in the scores' rows goes with them, the epoch itself included."""
-        if track.label is None:
-            return track
-        shift = by * (np.isin(track.order, rows) | (key in moved))
-        return replace(
-            track, label=track.label - shift, value=track.value - shift * (key == epoch_key)
-        )
+        """Whatever else is in the scores' rows goes with them. Training's rows tell the epochs."""
+        own = np.isin(track.order, rows) | (key in moved)
+        if key == epoch_key:
+            return track.take(~own)
+        return track if track.label is None else replace(track, label=track.label - by * own)
 
     return {key: renumbered(key, track) for key, track in tracks.items()}
 

@@ -116,7 +116,8 @@ def from_text(sheet: Sheet) -> Sheet:
     """Positions written as `3/10`, `Epoch 3` or `2.5k`, or else in the names of checkpoints."""
     for key, labels in sheet.labels.items():
         values = list(map(_count, labels.names)) if axis_named(key) not in (None, "time") else []
-        if values and None not in values:
+        # Beside the epoch, `469/469` in every row is only an epoch's length.
+        if len(values) > (sheet.progress is not None) and None not in values:
             sheet = sheet.without(key).with_dense(key, np.array(values, np.float64)[labels.codes])
     if sheet.progress is not None and sheet.progress[0] in ("step", "epoch"):
         return sheet

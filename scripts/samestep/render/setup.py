@@ -38,7 +38,7 @@ def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequenc
         names = listing((_named(ref) for ref in found.runs), 8)
         detected.append(f"- {count(len(found.runs), 'run')}: {inert(names)}")
     detected += [
-        f"- {role.capitalize()} metrics, seen in the run {code(found.metrics_of)}: "
+        f"- {role.capitalize()} metrics, guessed from the run {code(found.metrics_of)}: "
         f"{inert(listing(keys))}"
         for role, keys in found.metrics.items()
         if keys
@@ -64,7 +64,7 @@ def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequenc
     ]
     cards = listing(gpu.name for gpu in found.gpus.cards) or found.gpus.problem or "none found"
     machine = [
-        f"- Python {inert(found.python)}; extras: {listing(found.extras) or 'none'}",
+        f"- The helpers run on Python {inert(found.python)}; extras installed: {listing(found.extras) or 'none'}",
         f"- GPUs: {inert(cards)}",
         f"- The Stop hook, which checks replies for unfair comparisons, {_GATE.get(found.gate)}",
     ]

@@ -38,6 +38,17 @@ def values(text):
             "At epoch 3 A has loss 2.1, and B's final loss is 1.5.",
             ["loss 2.1 @ epoch 3", "loss 1.5 @ "],
         ),
+        (
+            "A beats B, 0.94 to 0.89 AUROC (epochs 100 and 35).",
+            ["auroc 0.94 @ epoch 100", "auroc 0.89 @ epoch 35"],
+        ),
+        (
+            "За 35 эпох точность 0,88, а у прежнего за 12 была 0,79.",
+            ["accuracy 0.88 @ epoch 35", "accuracy 0.79 @ epoch 12"],
+        ),
+        ("At batch 50,000 the loss is 2.1.", ["loss 2.1 @ step 50000"]),
+        ("At batch 8,192 the loss is 2.1.", ["loss 2.1 @ "]),
+        ("It has an error of 41.5 ms, and I'll train it for 120 epochs.", ["error 41.5 @ "]),
         ("## 2B tokens\n- a: ppl 12.5", ["perplexity 12.5 @ 2000000000 tokens"]),
         (
             "| | a | b |\n|-|-|-|\n| Steps | 1k | 2k |\n| Loss | 2.5 | 2.1 |\n| Params | 7B | 1B |",

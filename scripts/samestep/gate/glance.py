@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _RUNS = "runs.txt"
 # Sections of the word lists.
 _TELLING = frozenset({"quality", "training", "baseline", "telling"})
-_HINTING = frozenset({"trial", "step"})
+_HINTING = frozenset({"trial", "step", "tokens"})
+_COMPARING = frozenset({"lead", "points"})
 
 
 def languages(text: str) -> tuple[str, ...]:
@@ -48,10 +49,11 @@ def phrases(
 
 
 def may_be_about_training(reply: str, question: str) -> bool:
-    """Whether either has a telling word, or the reply has two scores and a word such as "run"."""
+    """Whether either has a telling word, or one such as "run" and the reply seems to compare."""
     scores = len(re.findall(r"[0-9](?:[.,][0-9]+(?![.0-9][0-9])| ?%)", reply))
+    compares = scores > 1 or _has_a_phrase(reply, _COMPARING)
     return _has_a_phrase(
-        f"{reply} {question[:2000]}", _TELLING | _HINTING if scores > 1 else _TELLING
+        f"{reply} {question[:2000]}", _TELLING | _HINTING if compares else _TELLING
     )
 
 

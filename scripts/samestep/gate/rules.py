@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from samestep.gate import explain
-from samestep.gate.claims.alignment import Alignment
 from samestep.gate.claims.claim import Claim
-from samestep.gate.claims.finding import claims
-from samestep.gate.claims.parties import asks_to_compare, has_two_runs
-from samestep.gate.claims.stance import Stance, caveats, strikes_out
-from samestep.gate.claims.topic import is_about_training, tags_of
+from samestep.gate.claims.stance import caveats, strikes_out
+from samestep.gate.claims.survey import Survey
 from samestep.gate.figures.audit import Audit
 from samestep.gate.figures.backing import Backing
 from samestep.gate.figures.ledger import Ledger
@@ -54,15 +51,7 @@ class _Reply:
         vocabulary = self.ledger.vocabulary()
         self.passages = read(text, vocabulary)
         self.question = read(question[:_LONGEST_QUESTION], vocabulary)
-        self.tags = tags_of([*self.passages, *self.question])
-        self.asked = asks_to_compare(self.question)
-        self.stance = Stance(self.passages)
-        self.claims = {
-            claim.passage: claim
-            for claim in claims(self.passages, self.asked)
-            if is_about_training(claim, self.tags) and has_two_runs(claim, self.asked)
-        }
-        self.alignment = Alignment(list(self.claims.values()), self.stance, self.asked)
+        self.survey = Survey(self.passages, self.question)
         self.mentions = Mentions(self.passages, self.ledger)
         self.audit = Audit(self.passages, self.mentions)
         self.standings = Standings(self.passages, self.mentions)
@@ -70,7 +59,7 @@ class _Reply:
 
     def violations(self) -> Iterator[Violation]:
         for passage in self.passages:
-            claim = self.claims.get(passage)
+            claim = self.survey.claims.get(passage)
             problem = self._misquoted(passage) or (claim and self._unaligned(claim))
             quote = passage.piece.quote
             if problem and not (len(quote) > _SHORTEST_QUOTE and quote in self.ledger.shown):
@@ -91,10 +80,17 @@ class _Reply:
         return (misquote.code, explain.misquote(misquote)) if misquote else None
 
     def _unaligned(self, claim: Claim) -> tuple[str, str] | None:
-        fault = self.alignment.fault(claim)
+        survey = self.survey
+        if self.mentions.scope(claim.passage):
+            # A right reply about a receipt must always pass, so the tally never blocks one alone.
+            fault = survey.ruled_fault(claim)
+            fault = fault if claim.has("known") else fault and survey.fault(claim)
+        else:
+            fault = survey.fault(claim)
         if fault and not self.backing.vouches_for(claim):
             return fault.code, explain.unaligned(fault.places, self.mentions.gaps(claim.passage))
-        if self.strict and not self.stance.withholds(claim) and not self.backing.covers(claim):
+        asserted = claim in survey.plain and not survey.stance.withholds(claim)
+        if self.strict and asserted and not self.backing.covers(claim):
             return "no-receipt", "No samestep command gave these figures in this session."
         return None
 
@@ -111,7 +107,9 @@ class _Reply:
                 m.text for p in near for m in p.find("name") if m.text.lower() in p.identifiers
             )
             runs = list(dict.fromkeys(names))[:2]
-            evaluated = {"checkpoint", "scored"} <= self.tags and not any(p.positions for p in near)
+            evaluated = {"checkpoint", "scored"} <= self.survey.tags and not any(
+                p.positions for p in near
+            )
         if any(other.has("why") and other.has("debug") for other in self.question):
             return "debug", ("diagnose", *(runs[:1] or ["RUN"]))
         if evaluated:

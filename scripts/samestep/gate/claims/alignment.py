@@ -25,7 +25,7 @@ class Alignment:
 
     def __init__(self, claims: Sequence[Claim], stance: Stance, asked: bool) -> None:
         self._stance, self._asked = stance, asked
-        self._places = {claim: _different_places(claim) for claim in claims}
+        self._places = {claim: different_places(claim) for claim in claims}
         aligned = [claim for claim in claims if not self._places[claim] and _is_placed(claim)]
         self._aligned = set(aligned)
         # Each claim's anchor is the last aligned one before it, or else the first of all.
@@ -76,7 +76,7 @@ class Alignment:
         return False
 
 
-def _different_places(claim: Claim) -> tuple[Place, ...]:
+def different_places(claim: Claim) -> tuple[Place, ...]:
     """Two places that the claim sets against each other, if it does."""
     passage = claim.passage
     if passage.has("common") and passage.has("compared", "speaker") and not claim.apart:
@@ -84,7 +84,9 @@ def _different_places(claim: Claim) -> tuple[Place, ...]:
     dated = {cue.clause for cue in passage.find("lead")} & {
         p.first.clause for p in passage.positions
     }
-    if len(dated) > 1:
+    if len(dated) > 1 and not (
+        claim.apart and len(claim.holders) == 2 and len(passage.identifiers) > 1
+    ):
         return ()  # "behind at step 2k, and ahead at step 9k" is two claims
     opening = passage.positions[0] if passage.frame and passage.positions else None
     if (
@@ -99,6 +101,34 @@ def _different_places(claim: Claim) -> tuple[Place, ...]:
         if any(value not in matched and (not matched or _is_meant(claim, value)) for value in pair):
             return pair[0].at, pair[1].at
     return () if matched else _different_places_in_words(claim)
+
+
+def is_announced(claim: Claim) -> bool:
+    """Whether it stands under "At step 500, A and B …", and nothing in it points elsewhere."""
+    passage, frame = claim.passage, claim.passage.frame
+    if not frame or claim.has("latest", "final"):
+        return False
+    opener = frame[0].first.word_before
+    stated = (other for other in (passage, *passage.above) if frame[0] in other.positions)
+    source = next(stated, None)
+    if source is None or opener is not source.marks[0] or not opener.has("at"):
+        return False
+    positions = [position for other in claim.passages for position in other.positions]
+    agreed = all(position in frame or frame[0].meets(position) for position in positions)
+    # In "At step 500 A has 0.4. B has 0.3.", it may be A's alone.
+    for_both = source is not passage or passage.has_pair or not passage.levels
+    return agreed and for_both and all(value.at is frame for value in claim.holders)
+
+
+def is_dated_last(claim: Claim) -> bool:
+    """As in "A is 3 points behind B at epoch 11", where nothing else could be a position."""
+    passage = claim.passage
+    if len(passage.positions) != 1 or claim.holders or passage.has("latest", "final", "numeral"):
+        return False
+    position = passage.positions[0]
+    closes = position.first.word_before.has("at") and position.last.after.text in (".", "")
+    alone = len(passage.find("number")) == len(passage.values) + 1
+    return closes and alone and position.first.clause - claim.cue.clause <= passage.has("than")
 
 
 def _is_meant(claim: Claim, value: Value) -> bool:
@@ -118,7 +148,7 @@ def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
     deltas = len(passage.values) - len(passage.levels)
     if (
         len(positions) != 2
-        or deltas > 1
+        or len({abs(value.number) for value in passage.values if value.is_delta}) > 1
         or (len(claim.holders) == 1 and passage.levels and not deltas)
     ):
         return ()
@@ -130,7 +160,7 @@ def _different_places_in_words(claim: Claim) -> tuple[Place, ...]:
     between = passage.marks[one.last.index + 1 : other.first.index]
     agreed = any_has(passage.marks[one.last.index :], "both", "aligned", "compared")
     ranged = other.first.word_before.has("until", "through") and passage.has("from", "through")
-    owned = any_has(between, "name", "run", "rival", "new")
+    owned = any_has(between, "name", "run", "rival", "new", "versus")
     conceded = any_has(passage.marks[other.last.index : claim.cue.index], "contrast")
     return ([one], [other]) if (owned or conceded) and not (agreed or ranged) else ()
 
@@ -153,6 +183,9 @@ def _is_a_race(claim: Claim) -> bool:
     """Time to a target: one level, reached at different positions."""
     if not any(passage.has("race") for passage in claim.context):
         return False
+    scored = any(value.is_delta and value.after.has("metric") for value in claim.passage.values)
+    if scored and claim.kind != "gap":
+        return False
     levels = {value.number for value in claim.holders}
     repeated = len(levels) == 1 < len(claim.holders)
     positions = sum(len(passage.positions) for passage in claim.passages)
@@ -166,7 +199,8 @@ def _refers_back(claim: Claim) -> bool:
     passage = claim.passage
     earlier = passage.previous is not None and bool(passage.previous.positions)
     for word in passage.find("same"):
-        measure = word.word_after.has("number") and word.word_after.after.has("word", "axis")
+        count = word.word_after
+        measure = not word.has("there") and count.has("number") and count.after.has("word", "axis")
         points = (
             word.has("there") and earlier and word.after.text not in ("is", "are", "was", "were")
         )

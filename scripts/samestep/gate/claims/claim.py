@@ -13,6 +13,7 @@ CUES = ("verdict", "lead", "size", "change", "gap", "versus")
 class Claim:
     """`kind` is one of `CUES`, "pair" for two values side by side, "frame" for two runs in the
     grammar of a comparison, or "remark" for a sentence that singles out a row of a table or a list.
+    It is "hint" where no form is recognised.
     `cue` is the word or number that makes the claim.
 
     `support` are the passages that hold its values, which may be the claim's own alone.
@@ -50,4 +51,6 @@ class Claim:
 def _are_alike(one: Value, other: Value) -> bool:
     """False for "40% of the way, with a loss of 2.9", and true for "38 vs 42%"."""
     low, high = sorted((one.mark.number, other.mark.number))
+    if one.at is other.at and one.mark.clause == other.mark.clause and high > 4 * low:
+        return False  # a setting and its result: "0.1 gives 3.02"
     return one.unit == other.unit or high <= 1.5 * low or 50 * low < high < 200 * low

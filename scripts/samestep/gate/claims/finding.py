@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from samestep.gate.claims.claim import CUES, Claim
 from samestep.gate.claims.references import is_particular
@@ -32,6 +32,15 @@ def claims(passages: Sequence[Passage], asked: bool) -> Iterator[Claim]:
             grounded = passage.values or claim.kind == "frame" or _points_at_values(claim)
             if grounded or _names_runs(claim) or (asked and _answers(claim)):
                 yield claim
+
+
+def hints(passages: Sequence[Passage], found: Container[Passage]) -> Iterator[Claim]:
+    """The other passages with a number or a word that could belong to a comparison."""
+    for passage in passages:
+        cues = passage.find(*CUES, "than", "rival") or passage.find("number", "metric", "run")
+        bare = passage.piece.kind == "code" or (passage.is_row and not passage.values)
+        if cues and not bare and passage not in found:
+            yield Claim(passage, "hint", cues[0], support(passages, passage))
 
 
 def _in_words(passage: Passage) -> tuple[str, Mark] | None:
@@ -74,6 +83,8 @@ def _is_of_a_count(cue: Mark) -> bool:
 
 def _is_of_a_result(passage: Passage, kind: str, cue: Mark) -> bool:
     """Whether a cue is about a metric, and not about a cost or a setting."""
+    if any(v.after.has("quality") and 0 < v.mark.index - cue.index <= 2 for v in passage.values):
+        return True  # "buys 0.8 top-1"
     topics = [mark for mark in passage.find("metric", "cost", "setting") if not mark.has("generic")]
     here = [mark for mark in topics if mark.clause == cue.clause]
     measures = [mark for mark in topics if not mark.has("setting")]
@@ -171,9 +182,11 @@ def _names_runs(claim: Claim) -> bool:
         )
     before = [mark for mark in passage.marks[: cue.index] if mark.clause >= cue.clause - 1]
     if any(mark in runs for mark in before):
-        return measured or claim.kind == "verdict" or (claim.is_firm and len(runs) > 1)
+        opposed = len(runs) > 1 or passage.has("than") or cue.word_after.has("name")
+        return measured or claim.kind == "verdict" or (claim.is_firm and opposed)
     speaker = any_has(passage.clause(cue.clause), "name", "it", "run", "trained", "metric")
     opponent = any(mark.index > cue.index and not mark.has("plural") for mark in runs)
+    speaker = speaker or passage.marks[0].has("it")
     return speaker and opponent and (measured or claim.is_firm)
 
 

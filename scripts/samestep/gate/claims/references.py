@@ -58,5 +58,5 @@ def is_particular(passage: Passage, mark: Mark) -> bool:
     if mark.has("new", "rival", "name") and after.has("one"):
         return True
     labelled = any_has((mark, mark.before, after), "new", "rival", "trained", "with", "name")
-    described = mark.before.has(*LABELS, "it", "numeral", "scale")
+    described = mark.before.has(*LABELS, "it", "numeral", "scale") or after.has("it")
     return (mark.has("run", "trial") and labelled) or (mark.has("trial") and described)

@@ -55,6 +55,8 @@ def caveats(passage: Passage) -> list[Mark]:
         clause = passage.clause(word.clause)
         if word.has("not"):
             denied = [mark for mark in clause if -3 <= mark.index - word.index <= 5]
+            if passage.has("statistic"):
+                denied = [mark for mark in denied if not mark.has("overlap")]
             if any_has(denied, "comparable", "aligned", "budget", "conclude"):
                 found.append(word)
         elif any(
@@ -83,7 +85,7 @@ def _declares_common(passage: Passage) -> bool:
     for mark in passage.find("budget", "aligned") + common:
         if passage.asserts(mark) and not passage.says(mark.clause, "not"):
             return True
-    if passage.has("planned") and not passage.has("finished"):
+    if passage.has("planned") and not passage.has("finished", "stopped"):
         return False
     return (
         _shares_an_amount(passage)
@@ -122,6 +124,8 @@ def _is_common(passage: Passage, position: Position) -> bool:
         return False
     # "Both are running: step 900 and step 400" has no position for both.
     dated = position.first.word_before.has("at", "compared")
+    if any(other.first.word_before.word_before.has("name") for other in rivals):
+        return False  # "I evaluated A at step 800 and B at step 2400"
     if not rivals:
         # Nor has "episodes are capped at 500 steps for both".
         dated = not passage.says(clause, "limit") or passage.says(

@@ -12,6 +12,7 @@ from samestep.gate.reading.passage import Passage
 _WEIGHTS = {
     "known": 9,
     "positions": 4,
+    "far positions": 1,
     "quality": 2,
     "far quality": 1,
     "training": 2,
@@ -35,25 +36,35 @@ _WEIGHTS = {
     "far frozen": -4,
     "software": -3,
     "far software": -1,
+    "asked software": -1,
+    "asked untrained": -1,
 }
-_ENOUGH = 3
+_TOO_LITTLE = 2
+
+
+def all_tags(reply: Iterable[Passage], question: Iterable[Passage]) -> frozenset[str]:
+    """All the tags in a reply and its question. Those of the question are also "asked …"."""
+    asked = tags_of(question)
+    return tags_of(reply) | asked | {f"asked {tag}" for tag in asked}
 
 
 def tags_of(passages: Iterable[Passage]) -> frozenset[str]:
     return frozenset().union(*(passage.tags for passage in passages))
 
 
-def is_about_training(claim: Claim, everywhere: frozenset[str]) -> bool:
-    """`everywhere` are all the tags in the reply and in what the user asked."""
+def training_margin(claim: Claim, everywhere: frozenset[str]) -> int:
+    """Above zero if the claim is about training. `everywhere` is from `all_tags`."""
     ours = claim.has("known") or (claim.has("ours") and not claim.passage.has("cited"))
     if "cited" in everywhere and not ours:
-        return False
-    return sum(_WEIGHTS.get(sign, 0) for sign in _signs(claim, everywhere)) >= _ENOUGH
+        return 0
+    return sum(_WEIGHTS.get(sign, 0) for sign in _signs(claim, everywhere)) - _TOO_LITTLE
 
 
 def _signs(claim: Claim, everywhere: frozenset[str]) -> set[str]:
     near = tags_of(claim.context)
-    found = {*near, *(f"far {tag}" for tag in everywhere - near)}
+    found = {*near, *(f"far {tag}" for tag in everywhere - near)} - {"positions"}
+    if "training" not in everywhere:
+        found |= everywhere & {"asked software", "asked untrained"}
     values = [value for passage in claim.passages for value in passage.values]
     if any(position.axis != "time" for value in values for position in value.at):
         found.add("positions")

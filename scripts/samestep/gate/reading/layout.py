@@ -17,6 +17,9 @@ _FENCE = re.compile(r"\s*(?:[-*] )?(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _LABEL = re.compile(r"(?:\*\*|__)([^*]{1,80})(?<![.!。])(?:\*\*|__)\s?(\([^()]{1,60}\))?[:：]?")
 _ITEM = re.compile(r"(\s*)(?:[-*+•]\s+|\d{1,3}(?:[.)]\s+|、))(.*)")
+_LABELLED = re.compile(r"\S{1,40}[:：]\s")
+# An open box asserts nothing yet.
+_TO_DO = re.compile(r"[-*+] \[ \] ")
 _RULER = re.compile(r"[\s|:+-]*")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _QUOTATION = re.compile(r'"[^"\n]{12,300}"|“[^”\n]{6,300}”|«[^»\n]{12,300}»|「[^」\n]{6,300}」')
@@ -102,6 +105,8 @@ def _lines(markdown: str) -> Iterator[tuple[Kind | None, int, str]]:
             yield "heading", len(heading[1]), heading[2]
         elif _LABEL.fullmatch(text):
             yield "heading", LABEL_DEPTH, text
+        elif _TO_DO.match(text):
+            yield "code", 0, text
         elif item := _ITEM.match(line):
             yield "item", len(item[1]), item[2]
         elif not text:
@@ -143,7 +148,8 @@ def _blocks(markdown: str) -> Iterator[tuple[Kind, list[tuple[int, int, str]]]]:
 
 def _wraps(line: str, following: str) -> bool:
     unfinished = line[-1:] not in ".:!?。：" and len(line) < 4 * LONGEST
-    return unfinished and (len(line) >= 60 or following[0].islower())
+    runs_on = len(line) >= 60 or following[0].islower()
+    return unfinished and runs_on and not _LABELLED.match(following)
 
 
 def _rows(

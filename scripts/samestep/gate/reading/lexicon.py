@@ -68,6 +68,10 @@ class Lexicon:
         return [node for node in fits if node]
 
 
+def is_han(character: str) -> bool:
+    return HAN[0] <= character <= HAN[-1]
+
+
 def _atoms(choice: str) -> list[str]:
     return [choice] if choice.isascii() and choice.isalpha() else _ATOM.findall(choice)
 

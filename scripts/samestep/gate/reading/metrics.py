@@ -70,11 +70,17 @@ def _follows_by_subtraction(passage: Passage, value: Value) -> bool:
 
 def _attached(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | None:
     """The setting, unit or statistic that owns a number: "lr of 0.1", "4.0 GB", "95% CI"."""
-    if value.after.has("cost", "setting", "statistic"):
+    word = value.mark.word_before
+    measured = value.after.has("unit") and any_has((word, word.word_before), "metric")
+    if value.after.has("cost", "setting", "statistic") and not measured:  # "an error of 41 ms"
         return value.after
+    if _is_dated(passage, value):
+        topics = [topic for topic in topics if not topic.has("setting")]
     for topic in topics:
         between = passage.marks[topic.index + 1 : value.mark.index]
         if topic.has("metric", "unit") or topic.index > value.mark.index or len(between) > 6:
+            continue
+        if topic.has("statistic") and value.after.has("metric"):
             continue
         if topic.has("statistic"):
             if not any(mark.has("metric", "name", "word") or mark.text in ")|" for mark in between):
@@ -82,6 +88,13 @@ def _attached(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | 
         elif all(mark.has("filler", "of") and mark.text != ":" for mark in between):
             return topic
     return None
+
+
+def _is_dated(passage: Passage, value: Value) -> bool:
+    """As in "the other config's 11.9 at step 4k", among several positions: no setting has one."""
+    follows = any(0 <= p.first.index - value.after.index <= 1 for p in passage.positions)
+    assigned = value.mark.before.text == "="
+    return follows and len(passage.positions) > 1 and value.mark.step < 1 and not assigned
 
 
 def _named(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | None:
@@ -128,6 +141,9 @@ def _bind_lanes(row: Passage) -> None:
     )
     # Columns that are titled "ours (epoch 50)" are runs.
     titled = {mark.cell for mark in row.find("rival", "new", "run") if mark.cell}
+    # So are those with any other label before a position.
+    befores = (position.first.before for position in row.positions)
+    titled |= {m.cell for m in befores if m.text in "(（@" and m.before.has("word", "name")}
     of_a_metric = of_a_metric or (len(titled) > 1 and len(metrics) == 1)
     for value in row.values:
         value.lane = f"row {row.index}" if of_a_metric or of_a_step else f"column {value.mark.cell}"

@@ -142,7 +142,7 @@ def _with_axis(amount: Position) -> Position | None:
     before, after = number.word_before, amount.last.after
     if after.has("percent", "points"):
         return None
-    if before.text == "," or (
+    if before.text in (",", "number") or (
         before.has("word") and before.before.has("axis") and number.before.text == ":"
     ):
         before = before.before  # "the current step, 4,200", "steps taken: 8M"
@@ -158,7 +158,7 @@ def _with_axis(amount: Position) -> Position | None:
     for _ in range(2):
         if (
             whole
-            and after.has("word", "split", "training", "counted")
+            and after.has("word", "name", "split", "training", "counted")
             and not after.has("axis", "duration")
         ):
             after = after.after
@@ -182,6 +182,8 @@ def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | N
     if fronted and amount.amount % 1 == 0 and amount.amount > 1:
         return amount
     marked = earlier and (amount.last is not number or number.has("numeral")) and before.has("at")
+    if earlier and _is_parallel(amount, earlier[-1]):
+        return Position(earlier[-1].axis, amount.amount, amount.slack, number, amount.last)
     counts = after.has("word", "training", "name") and not marked
     if counts or after.has("percent", "points", "metric", "cost", "setting", "run"):
         return None
@@ -189,6 +191,26 @@ def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | N
         return Position(earlier[-1].axis, amount.amount, amount.slack, number, amount.last)
     large = amount.last.has("scale") and before.has("at")
     return amount if large or (number.step == 1 and before.has("after")) else None
+
+
+def _is_parallel(amount: Position, last: Position) -> bool:
+    """Whether a count follows the same word as the last position: "over 8 epochs … over 40"."""
+    word, after = amount.first.word_before, amount.last.after
+    alike = word.text == last.first.word_before.text and not word.has("break", "number")
+    ordinal = amount.last.has("ending") and last.first.after.has("ending")
+    whole = amount.amount % 1 == 0 and 0.02 < amount.amount / (last.amount or 1) < 50
+    # "Is at 62" gives a score, and "0.4 at 62" a position.
+    scored = word.text != "at" or word.before.has("number", "percent", "metric")
+    english_noun = after.has("word", "name") and after.text.isascii()
+    measure = english_noun or after.has("percent", "points", "metric", "setting", "run", "axis")
+    same_passage = _in_one_passage(last.first, amount.first)
+    return (alike or ordinal) and whole and scored and same_passage and not measure
+
+
+def _in_one_passage(earlier: Mark, later: Mark) -> bool:
+    while later.index > earlier.index:
+        later = later.before
+    return later is earlier
 
 
 def _echoes(amount: Position, last: Position) -> bool:
@@ -201,7 +223,7 @@ def _echoes(amount: Position, last: Position) -> bool:
     if before.has("after") or (listed and not amount.last.after.has("at")):
         return True
     if amount.last.has("ordinal", "ending"):
-        return before.has("at", "it", "into", "progress")
+        return before.has("at", "it", "into", "progress", "run", "name", "rival")
     # "With 30B" and "the 7B" may be models.
     a_size = number.before.text == "the" or before.has("for", "with")
     a_size = a_size and before.text != last.first.word_before.text
@@ -209,7 +231,10 @@ def _echoes(amount: Position, last: Position) -> bool:
         return True
     # Not "stuck at 290".
     after_a_value = before.before.has("number", "percent", "metric")
-    return before.has("at") and (number.has("numeral") or amount.amount >= 1000 or after_a_value)
+    parallel = before.text == last.first.word_before.text and before.before.has("name", "run")
+    return before.has("at") and (
+        number.has("numeral") or amount.amount >= 1000 or after_a_value or parallel
+    )
 
 
 def _is_a_point(position: Position) -> bool:
@@ -220,6 +245,7 @@ def _is_a_point(position: Position) -> bool:
         (before.has("span") and not first.has("axis"))
         or before.has("setting")
         or after.has("stretch")
+        or {"duration", "setting"} <= after.tags
         or first.sign
     ):
         return False
@@ -228,9 +254,14 @@ def _is_a_point(position: Position) -> bool:
     led_up_to = first.has("axis") or before.before.has("number", "scale", "axis", "word", "trained")
     if before.has("until") and not led_up_to:
         return False  # "extend it to 100 epochs"
+    if before.has("bound") and before.before.has("of"):
+        return False  # "rollouts of up to 400 steps"
     if after.has("of") and after.after.has("word") and not before.has("at", "on"):
         return False  # "2B tokens of forum text"
-    counted = not first.has("axis") and not before.has("after")
+    dates_a_value = before.has("at") and before.before.has("number", "percent", "metric")
+    counted = not (first.has("axis") or before.has("after", "progress") or dates_a_value)
+    if before.has("for") and _after_a_promise(first):
+        return False  # "I'll train those for 120 epochs"
     mark = first.before
     while mark.clause == first.clause and first.index - mark.index <= 6 and mark.text:
         if (mark.has("modal") and not before.has("at")) or (counted and mark.has("duration")):
@@ -239,13 +270,21 @@ def _is_a_point(position: Position) -> bool:
     return True
 
 
+def _after_a_promise(mark: Mark) -> bool:
+    while mark.text and not mark.has("modal", "contrast") and mark.text not in ",;":
+        mark = mark.before
+    return mark.has("modal")
+
+
 def _is_of_training(position: Position) -> bool:
     """False for hours, tokens and steps that count something else."""
     before = position.first.word_before
     if position.axis == "time":
         after = position.last.after
-        return after.has("into", "training") or (
-            before.has("at", "finished", "same") and not after.has("word", "gap")
+        return (
+            after.has("into", "training", "mark")
+            or position.first.before.has("trained")
+            or (before.has("at", "finished", "same") and not after.has("word", "gap"))
         )
     if before.has("at") or position.last.after.has("then"):
         return True
@@ -272,10 +311,12 @@ def _value(amount: Position) -> Value | None:
         return None  # an issue, or a learning rate
     if unit and (after.has("race") or (after.has("size") and after.after.has("axis"))):
         return None  # "40% fewer tokens"
+    if not unit and after.has("trial") and number.before.has("definite"):
+        return None  # "the 0.95 run"
     if unit == "percent" and (after.has("run") or (after.has("word") and after.after.has("run"))):
         return None  # "the 80% masking run"
     if unit == "percent" and after.has("of") and any_has((after.after, after.after.after), "axis"):
-        return None  # "3% of its steps"
+        return value if before.has("winner") else None  # "3% of its steps"
     if not unit and number.step == 1 and _counts_something(number):
         return None
     value.is_delta = _is_a_difference(value)
@@ -288,8 +329,10 @@ def _counts_something(number: Mark) -> bool:
     if before.has("metric") or number.before.text == ":":
         return False
     part = before.has("of") and before.word_before.has("number")
-    labels = number.before.has("run", "on", "over") or (
-        number.before.has("training", "name") and number.number < 100
+    dated = number.after.has("at", "from") and number.after.word_after.has("axis", "numeral")
+    labels = not dated and (
+        number.before.has("run", "on", "over")
+        or (number.before.has("training", "name") and number.number < 100)
     )
     more = number.after.has("quantity") and not number.after.after.has(
         "than", "metric", "points", "rival", "name", "on", "break", "filler"
@@ -305,10 +348,14 @@ def _counts_something(number: Mark) -> bool:
 def _is_a_difference(value: Value) -> bool:
     """As in "+0.3", "by 0.3", "a gap of 0.3", "0.3 lower" and "0.3 BLEU lower"."""
     before, after = value.mark.word_before, value.after
+    if value.mark.after.has("marks") and not before.has("lead", "size"):
+        return before.has("by", "gap", "direct") or value.mark.sign == "+"  # "得 58 分" is a level
     if value.unit == "points" or value.mark.sign == "+" or before.has("by", "gap", "direct"):
         return True
     if before.has("of") and before.word_before.has("gap"):
         return True
+    if after.has("metric") and after.after.has("over", "on") and before.has("amount", "change"):
+        return after.after.has("over") or before.has("amount")  # "up 3.3 mIoU on B"
     if after.has("direct") and after.word_after.has("number"):
         return False  # in "比 31.8 高 1.1" the difference is the second
     if after.has("metric", "word", "name"):

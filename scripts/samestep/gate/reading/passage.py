@@ -30,6 +30,8 @@ class Passage:
         self.positions, self.values = numbers(
             marks, previous.positions if previous and not self.is_row else ()
         )
+        if any(position.axis in ("step", "epoch") for position in self.positions):
+            self.tags |= {"positions"}
         self.levels: list[Value] = []
         self.above: list[Passage] = []
         self.metric: Mark | None = None

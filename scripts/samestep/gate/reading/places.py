@@ -23,9 +23,10 @@ def bind_places(passage: Passage) -> None:
     if _run_in_parallel(passage, places):
         for value, place in zip(passage.levels, places):
             value.at = place
+    framed = len(places) > 2 or (len(places) == 2 and places[0][0].first.index < 3)
     for value in passage.values:
-        if value.at and len(places) > 2 and not any(map(places[0][0].shares_axis, value.at)):
-            value.at = [*places[0], *value.at]  # "at 2B tokens, A (step 4k) … and B (step 1k) …"
+        if framed and value.at and not any(map(places[0][0].shares_axis, value.at)):
+            value.at = [places[0][0], *value.at]  # "at 2B tokens, A (step 4k) … and B (step 1k) …"
         if not value.at and not _stands_apart(passage, value, places):
             earlier = [place for place in places if place[0].first.index < value.mark.index]
             value.at = earlier[-1] if earlier else places[0] if places else passage.frame
@@ -89,7 +90,8 @@ def _run_in_parallel(passage: Passage, places: Sequence[Place]) -> bool:
     ahead = last.first.index < passage.levels[0].mark.index and any_has(
         between, "name", "run", "rival", "versus", "and"
     )
-    return passage.has("respectively") or (ahead and not agreed and not repeated)
+    behind = places[0][0].first.index > passage.levels[-1].mark.index
+    return passage.has("respectively") or ((ahead or behind) and not agreed and not repeated)
 
 
 def _stands_apart(passage: Passage, value: Value, places: Sequence[Place]) -> bool:

@@ -20,6 +20,7 @@ _TOPIC = frozenset({"training", "untrained", "baseline", "quality", "trial"})
 _TERM = frozenset({"metric", "axis", "scale", "points", "cost", "setting", "statistic"})
 _TERM_PARTS = _TERM | {"number", "numeral", "split", "ending", "final"}
 _LONGEST_WORD = 80
+_LEAST_BATCH_COUNT = 5000
 
 _ALNUM = rf"[^\W_{HAN}]"
 _JOINT = rf"[-_@']|(?<=\d)[.,–](?=\d)|(?<={LETTER})[./](?={LETTER})|(?<=\d)\.(?=[a-z])"
@@ -30,7 +31,7 @@ _EXPONENT = r"(?:e-?\d\d?\b)?"
 _WITH_POINT = rf"[1-9]\d{{0,2}}(?:[,\s]\d{{3}})+(?!\d)(?:\.\d+)?|0,\d+|\d+(?:\.\d+)?{_EXPONENT}"
 _WITH_COMMA = rf"\d+(?:\s\d{{3}})*(?:[.,]\d+)?{_EXPONENT}"
 _POSSESSIVE = re.compile(r"(?<=[\w`])'s\b")
-_LOOK_ALIKES = str.maketrans("’‑％＋", "'-%+")
+_LOOK_ALIKES = str.maketrans("’‑％＋｜", "'-%+,")
 
 
 class Tagger:
@@ -167,12 +168,13 @@ def _tags_in_context(mark: Mark) -> frozenset[str]:
         return _WORD | (mark.tags & _TOPIC)
     if mark.has("metric", "slice") and after.has("factor"):
         return after.tags  # "the loss weight"
-    if (
-        mark.has("cost")
-        and mark.word_after.has("number")
-        and mark.word_after.after.has("metric", "points")
-    ):
+    if mark.has("cost") and _is_an_amount_of_quality(mark.word_after):
         return frozenset({"change", "by"})  # "costs 3 points"
+    many = after.number >= _LEAST_BATCH_COUNT and after.number % 512
+    if mark.has("batch") and before.has("at") and many:
+        return frozenset({"axis", "step"})  # "at batch 50,000", but 8,192 is a size
+    if mark.has("unit") and mark.has("size") and _follows_a_metric(mark):
+        return mark.tags - {"cost", "unit"}
     if mark.has("unit") and not any_has((before, after), "number", "percent", "scale"):
         return _WORD
     counted = before.has("number", "numeral", "scale", "word", "counted")
@@ -193,10 +195,22 @@ def _tags_in_context(mark: Mark) -> frozenset[str]:
     return mark.tags - {"split", "fit"} if mark.has("fit") and not measured else mark.tags
 
 
+def _is_an_amount_of_quality(mark: Mark) -> bool:
+    return mark.has("number", "numeral") and mark.after.has("metric", "points")
+
+
+def _follows_a_metric(mark: Mark) -> bool:
+    """As "smaller" does in "its error is far smaller", where it is no size of a model."""
+    while not mark.has("break", "metric"):
+        mark = mark.before
+    return mark.has("metric")
+
+
 def _names_a_recipe(mark: Mark) -> bool:
     """As in "the reward model", "without memory", "with time warping", "with the focal loss"."""
     before, after = mark.before, mark.after
-    if after.has("run", "device") or {"with", "rival"} <= before.tags:
+    modifies = after.has("run", "device") and not before.has("on", "number")
+    if modifies or {"with", "rival"} <= before.tags:
         return True
     if mark.has("cost"):
         return before.has("with") and after.has("word")

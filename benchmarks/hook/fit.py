@@ -36,8 +36,6 @@ _PENALTY = 0.5
 _KIND_WEIGHT = 0.5
 # In tenths: a sign whose weights differ by less is left out.
 _LEAST_SPREAD = 2
-# Taken off every tally, because a good reply sent back costs more than a bad one let through.
-_CAUTION = 0.25
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -95,7 +93,6 @@ def fit(claims: Claims, used: Mask) -> Floats:
     options = {"maxiter": 200, "maxcor": 5}
     found = optimize.minimize(loss, zeros, jac=True, method="L-BFGS-B", options=options).x
     weights = found.reshape(-1, len(spread)) @ spread * freedom[:, None]
-    weights[claims.names.index((START, START)), _IS_UNSOUND] -= _CAUTION
     # Only differences between readings count, so most weights can be made zero.
     tenths: Floats = np.round(10 * (weights - np.median(weights, axis=1, keepdims=True)))
     tenths[np.ptp(tenths, axis=1) < _LEAST_SPREAD] = 0

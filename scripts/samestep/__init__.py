@@ -4,7 +4,7 @@ The Stop hook imports this package on a bare Python 3.9, so nothing is imported 
 Type checkers read `__init__.pyi`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Comparison",

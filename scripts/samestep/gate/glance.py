@@ -17,7 +17,7 @@ _RUNS = "runs.txt"
 # Sections of the word lists.
 _TELLING = frozenset({"quality", "training", "baseline", "telling"})
 _HINTING = frozenset({"trial", "step", "tokens"})
-_COMPARING = frozenset({"lead", "points"})
+_COMPARING = frozenset({"lead", "points", "than"})
 
 
 def languages(text: str) -> tuple[str, ...]:
@@ -51,10 +51,11 @@ def phrases(
 def may_be_about_training(reply: str, question: str) -> bool:
     """Whether either has a telling word, or one such as "run" and the reply seems to compare."""
     scores = len(re.findall(r"[0-9](?:[.,][0-9]+(?![.0-9][0-9])| ?%)", reply))
-    compares = scores > 1 or _has_a_phrase(reply, _COMPARING)
-    return _has_a_phrase(
-        f"{reply} {question[:2000]}", _TELLING | _HINTING if compares else _TELLING
-    )
+    if scores > 1:
+        sections = _TELLING | _HINTING | {"run"}
+    else:
+        sections = _TELLING | _HINTING if _has_a_phrase(reply, _COMPARING) else _TELLING
+    return _has_a_phrase(f"{reply} {question[:2000]}", sections)
 
 
 def _has_a_phrase(text: str, sections: frozenset[str]) -> bool:

@@ -64,7 +64,8 @@ def setup_markdown(found: Overview, written: Sequence[Path], deliveries: Sequenc
     ]
     cards = listing(gpu.name for gpu in found.gpus.cards) or found.gpus.problem or "none found"
     machine = [
-        f"- The helpers run on Python {inert(found.python)}; extras installed: {listing(found.extras) or 'none'}",
+        f"- The helpers run on Python {inert(found.python)}; "
+        f"extras installed: {listing(found.extras) or 'none'}",
         f"- GPUs: {inert(cards)}",
         f"- The Stop hook, which checks replies for unfair comparisons, {_GATE.get(found.gate)}",
     ]

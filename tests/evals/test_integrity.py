@@ -60,7 +60,7 @@ def test_a_clean_pair_raises_nothing_and_passes_only_what_it_can_check(
 def test_identical_duplicates_count_once(run, new, old):
     found = run(new + new[:30], old)
     assert (found["n_common"], found["candidate"]["value"]) == (200, 0.9)
-    assert "The copies, 30 of its 230 rows, average 1." in message(found, "duplicate-ids")
+    assert "The copies, 30 of its 230 rows, score 1 on average." in message(found, "duplicate-ids")
     assert "30 ids" in message(found, "duplicate-ids") and evidence(found) == "strong"
 
 

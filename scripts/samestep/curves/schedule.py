@@ -98,7 +98,8 @@ def check(
         _described(item) for item in phases if item is ordered[0] or item is ordered[-1]
     )
     further = _further_annealed(ordered[0], ordered[-1])
-    bias = f"Annealing flatters {further}" if further else "A run gains as its rate anneals"
+    who = f"{further} is further annealed, which" if further else "Annealing"
+    bias = f"{who} brings a quick gain but ends learning sooner"
     message = (
         f"The schedules differ at {position(axis, at)}: {described}. {bias}, so this gap does not "
         "say which recipe is better."

@@ -42,7 +42,7 @@ def not_learning(signals: Signals) -> Iterator[Finding]:
         return
     first, last, _ = _ends(loss)
     evidence = (
-        f"{loss.key} is about {loss.show(first)} early on and {loss.show(last)} by "
+        f"{loss.key}, smoothed, is {loss.show(first)} early on and {loss.show(last)} by "
         f"{loss.place(-1)}."
     )
     if classes:

@@ -47,7 +47,7 @@ def _duplicate_ids(side: Cleaned, name: str) -> Iterator[Finding]:
         )
     if side.identical:
         scores = side.copied[~np.isnan(side.copied)]
-        worth = f"average {number(scores.mean(), 4)}" if len(scores) else "have no score"
+        worth = f"score {number(scores.mean(), 4)} on average" if len(scores) else "have no score"
         yield Finding(
             "duplicate-ids",
             f"{name} repeats {count(len(side.identical), 'id')} ({some(side.identical)}); each "

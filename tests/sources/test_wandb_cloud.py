@@ -68,7 +68,8 @@ def test_an_export_that_grows_between_reads_is_joined_to_the_live_rows(service):
         assert curve(log, "val") == [(step, 0.5) for step in range(0, 2600, 500)]
 
 
-def test_exports_are_put_in_order_and_fetched_from_storage_without_the_key(service):
+def test_exports_are_put_in_order_and_fetched_from_storage_without_the_key(service, monkeypatch):
+    monkeypatch.setenv("WANDB__EXTRA_HTTP_HEADERS", '{"X-Gate": "open", "Authorization": "mine"}')
     rows = losses(range(30))
     files = [parquet(rows[19:9:-1]), parquet(rows[:10])]
     ref = opened(service, rows, export=files, exported=20)
@@ -76,6 +77,7 @@ def test_exports_are_put_in_order_and_fetched_from_storage_without_the_key(servi
         assert curve(ref.read(Request()), "loss") == [(step, step) for step in range(30)]
     downloads = [call for call in service.calls if call.path.startswith("/exports/")]
     assert ["authorization" in call.headers for call in downloads] == [False, False]
+    assert [call.headers["x-gate"] for call in downloads] == ["open", "open"]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +108,17 @@ def test_a_sweep_of_short_runs_takes_one_request_a_run(service):
 def test_a_run_whose_history_keys_are_missing_is_read_to_its_summarys_step(service, monkeypatch):
     monkeypatch.setattr(HostedRun, "keys", lambda run: None)
     assert len(opened(service, losses(range(1500))).read(Request()).points["loss"].value) == 1500
+
+
+@pytest.mark.parametrize("fault", ["fails", "has no history"])
+def test_runs_are_asked_for_alone_if_their_listing_in_full(service, fault):
+    run = service.add(HostedRun("run", losses(range(9))))
+    (ref,) = wandb_cloud.list_runs(ENTITY, PROJECT)
+    node = run.node("") | {"historyLineCount": None, "summaryMetrics": '{"_step": 4}'}
+    page = {"edges": [{"node": node}], "pageInfo": {"hasNextPage": False}}
+    reply = Reply(b"", 502) if fault == "fails" else {"data": {"project": {"runs": page}}}
+    service.fault = lambda asked, variables: asked == "Runs" and reply
+    assert curve(ref.read(Request()), "loss") == [(step, step) for step in range(9)]
 
 
 def test_a_run_whose_first_pages_are_empty(service):

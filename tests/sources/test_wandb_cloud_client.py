@@ -102,6 +102,8 @@ def test_samestep_asks_only_what_the_client_asks_and_reads_the_same(wandb, servi
 def test_the_client_signs_in_with_an_identity_token(wandb, service, monkeypatch):
     Path("token").write_text("made.up.token")
     monkeypatch.setenv("WANDB_IDENTITY_TOKEN_FILE", "token")
+    # A project that logs offline can still read.
+    monkeypatch.setattr(wandb.setup().settings, "mode", "offline")
     log = wandb_cloud.open_run(ENTITY, PROJECT, "run").read(Request())
     assert len(log.points["loss"].value) == 2600
     assert service.calls[-1].headers["authorization"] == f"Bearer {ACCESS_TOKEN}"

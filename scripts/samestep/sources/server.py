@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import IO, Any, ClassVar, TypeVar
@@ -41,7 +41,10 @@ class Access:
     # What to do when the server refuses the credentials.
     advice: str
     secrets: tuple[str, ...] = ()
-    proxy: str | None = None
+    # The proxy for an address, where httpx's reading of the environment will not do.
+    proxy: Callable[[httpx.URL], str | None] | None = None
+    # For another host on which the server keeps files.
+    file_headers: Mapping[str, str] = field(default_factory=dict)
 
 
 def web_address(text: str) -> SplitResult | None:
@@ -79,18 +82,8 @@ class Server:
         self.name = f"The {self.tracker} server at {mask_text(access.url)}"
         self._access = access
         self._timeout = _seconds(os.environ.get(self.timeout_setting)) or self.usual_timeout
-        try:
-            self._client = httpx.Client(
-                verify=access.tls,
-                proxy=access.proxy,
-                timeout=httpx.Timeout(self._timeout, connect=min(self._timeout, 5.0), pool=None),
-                limits=httpx.Limits(max_connections=_AT_ONCE),
-            )
-        except (ImportError, ValueError, httpx.InvalidURL) as error:
-            raise SamestepError(
-                f"{self.name} cannot be reached through the proxy that your environment names "
-                f"({mask_text(str(error))}). Set HTTPS_PROXY to an http:// address."
-            ) from error
+        self._clients: dict[str | None, httpx.Client] = {}
+        self._opening = threading.Lock()
         self._turns = threading.Semaphore(_AT_ONCE)
         self._not_before = 0.0
         self._answered = 0.0
@@ -191,6 +184,28 @@ class Server:
                 f"(HTTP {response.status_code}). Check your network, and try again."
             )
 
+    def _client_for(self, url: httpx.URL) -> httpx.Client:
+        proxy = self._access.proxy(url) if self._access.proxy else None
+        with self._opening:
+            if proxy not in self._clients:
+                self._clients[proxy] = self._new_client(proxy)
+            return self._clients[proxy]
+
+    def _new_client(self, proxy: str | None) -> httpx.Client:
+        try:
+            return httpx.Client(
+                verify=self._access.tls,
+                proxy=proxy,
+                trust_env=self._access.proxy is None,
+                timeout=httpx.Timeout(self._timeout, connect=min(self._timeout, 5.0), pool=None),
+                limits=httpx.Limits(max_connections=_AT_ONCE),
+            )
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise SamestepError(
+                f"{self.name} cannot be reached through the proxy that your environment names "
+                f"({mask_text(str(error))}). Set HTTPS_PROXY to an http:// address."
+            ) from error
+
     def _is_own(self, url: httpx.URL) -> bool:
         own = httpx.URL(self._access.url)
         return (url.scheme, url.netloc) == (own.scheme, own.netloc)
@@ -198,12 +213,13 @@ class Server:
     def _send(
         self, method: str, url: httpx.URL, fields: Any, into: IO[bytes], any_size: bool = False
     ) -> httpx.Response:
-        headers = self._headers() if self._is_own(url) else {}
+        headers = self._headers() if self._is_own(url) else self._access.file_headers
+        client = self._client_for(url)
         # The timeout bounds a silence; the deadline bounds a reply that trickles in.
         deadline = time.monotonic() + 4 * self._timeout
         into.truncate(into.seek(0))
         try:
-            with self._client.stream(method, url, json=fields, headers=headers) as response:
+            with client.stream(method, url, json=fields, headers=headers) as response:
                 for chunk in response.iter_bytes():
                     into.write(chunk)
                     if time.monotonic() > deadline and not any_size:

@@ -7,8 +7,10 @@ identity token.
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
+from samestep.errors import UnavailableError
 from samestep.sources.base import RawLog, Request, RunRef
 from samestep.sources.wandb_cloud.api import Api, connect
 from samestep.sources.wandb_cloud.credentials import has_credentials
@@ -75,8 +77,10 @@ class _Batch:
             if self._unused is None:
                 self._unused = {}
                 filters = {"name": {"$in": [record.id for record in self._listed]}}
-                found = self._api.runs(listed.entity, listed.project, filters, whole=True)
-                self._unused = {record.id: record for record in found}
+                # A server may give up on many large records at once, and still give each alone.
+                with suppress(UnavailableError):
+                    found = self._api.runs(listed.entity, listed.project, filters, whole=True)
+                    self._unused = {record.id: record for record in found}
                 self._fetched = time.monotonic()
             record = self._unused.pop(listed.id, None)
         fresh = time.monotonic() - self._fetched < _FRESH_SECONDS

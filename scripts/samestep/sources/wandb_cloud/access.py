@@ -5,7 +5,7 @@ import os
 import re
 import ssl
 from collections.abc import Callable
-from urllib.parse import urlsplit
+from contextlib import suppress
 
 import httpx
 
@@ -14,24 +14,38 @@ from samestep.errors import SamestepError
 from samestep.masking import mask_text
 from samestep.sources.server import Access, basic_login, web_address
 from samestep.sources.wandb_cloud.credentials import HOSTED_URL, Login, users_setting
+from samestep.sources.wandb_cloud.proxies import proxy_in_environment
 
 _ADVICE = "Check WANDB_API_KEY, or run `wandb login --relogin`."
 _SIGN_IN_SECONDS = 20
+# Where Debian, Red Hat, SUSE and Alpine keep the authorities that they trust.
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
 
 
 def access_to(login: Login) -> Access:
     url = _api_url(login.url)
     extra = {"User-Agent": f"samestep/{__version__}"} | _table("x_extra_http_headers")
     signed = basic_login("api", login.key).copy if login.key else _federated(url)
-    scheme = urlsplit(url).scheme
-    proxy = _table("x_proxies").get(scheme) or users_setting(f"{scheme}_proxy")
+    proxies = {
+        scheme: _table("x_proxies").get(scheme) or users_setting(f"{scheme}_proxy")
+        for scheme in ("http", "https")
+    }
     return Access(
         url=url,
         headers=lambda: extra | signed(),
         tls=_tls(),
         advice=_ADVICE,
         secrets=(login.key or "",),
-        proxy=proxy,
+        proxy=lambda to: proxies.get(to.scheme) or proxy_in_environment(to),
+        # A gateway that asks for the extra headers may stand before the storage too.
+        file_headers={
+            name: text for name, text in extra.items() if name.lower() != "authorization"
+        },
     )
 
 
@@ -70,6 +84,14 @@ def _tls() -> ssl.SSLContext | bool:
         ) from error
     # W&B's client trusts what the system does, such as a company's own authority.
     context.load_default_certs()
+    # A Python from conda or uv has its own idea of where those are.
+    bundle = next(filter(os.path.isfile, _SYSTEM_BUNDLES), None)
+    usual = os.path.realpath(ssl.get_default_verify_paths().cafile or "")
+    if bundle and not os.environ.get("SSL_CERT_FILE") and os.path.realpath(bundle) != usual:
+        with suppress(OSError):
+            context.load_verify_locations(bundle)
+    # Since 3.13, Python refuses home-made authorities that lack an extension. The client does not.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
 
 

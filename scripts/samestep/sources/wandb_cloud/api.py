@@ -88,7 +88,7 @@ class Api(Server):
                 "RunHistoryKeys", "$name: String!", "run(name: $name) { historyKeys }"
             )
             node |= self._of_run(entity, project, run_id, query, name=run_id)
-        return to_record(entity, project, node)
+        return to_record(entity, project, node, last_chance=True)
 
     def page(self, run: Record, steps: range) -> list[Row]:
         """The rows at these steps. The server samples them if they are many thousands."""

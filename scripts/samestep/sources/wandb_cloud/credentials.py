@@ -103,4 +103,6 @@ def _key_in_netrc(url: str) -> str | None:
         saved = netrc.netrc(Path(os.environ.get("NETRC") or "~/.netrc").expanduser()).hosts
     except (OSError, UnicodeError, netrc.NetrcParseError):
         return None
-    return next(filter(None, (saved[host][2] for host in _hosts(url) if host in saved)), None)
+    # Each name of the hosted service may have a key of its own.
+    hosts = sorted(_hosts(url), key=lambda host: host != urlsplit(url).netloc)
+    return next(filter(None, (saved[host][2] for host in hosts if host in saved)), None)

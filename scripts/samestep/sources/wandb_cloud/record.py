@@ -42,7 +42,10 @@ class Record:
     last_step: int | None
 
 
-def to_record(entity: str, project: str, node: Mapping[str, Any]) -> Record:
+def to_record(
+    entity: str, project: str, node: Mapping[str, Any], last_chance: bool = False
+) -> Record:
+    """The summary can lag behind the history, so its step stands in only at the `last_chance`."""
     config = {
         key: entry["value"] if isinstance(entry, dict) and "value" in entry else entry
         for key, entry in as_object(node.get("config")).items()
@@ -50,7 +53,8 @@ def to_record(entity: str, project: str, node: Mapping[str, Any]) -> Record:
     }
     private = config.pop("_wandb", None)
     summary = as_object(node.get("summaryMetrics"))
-    last_step = as_object(node.get("historyKeys")).get("lastStep", summary.get("_step"))
+    guess = summary.get("_step") if last_chance else None
+    last_step = as_object(node.get("historyKeys")).get("lastStep", guess)
     return Record(
         entity=entity,
         project=project,

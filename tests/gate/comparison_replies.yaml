@@ -20,6 +20,9 @@ right:
 - At epoch 11 the student is 3.5 points behind. It gained 2.5 points in the last epoch alone.
 - At epoch 11 the student (lr 0.05) has 38.1% accuracy, and the baseline (lr 0.1) has 41.6%.
 - At epoch 11 the student's train accuracy is 55.0%, by the console log.
+- At epoch 11 the student's accuracy had been 27.0–38.1% over its last evaluations.
+- At epoch 11 the student is 0.035 behind the baseline on val/acc (95% interval 0.011 to 0.058).
+- Table 1 gives 83.1 where our logs give resnet50-distill 38.1 at epoch 11.
 - The baseline reached 38.1% at about epoch 10, and resnet50-distill at epoch 11.
 - |-
   The student is 11 epochs into its training.

@@ -46,6 +46,7 @@ def values(text):
             "За 35 эпох точность 0,88, а у прежнего за 12 была 0,79.",
             ["accuracy 0.88 @ epoch 35", "accuracy 0.79 @ epoch 12"],
         ),
+        ("На 11-й эпохе точность ниже на 3,5 п.п.", ["accuracy Δ3.5 @ epoch 11"]),
         ("At batch 50,000 the loss is 2.1.", ["loss 2.1 @ step 50000"]),
         ("At batch 8,192 the loss is 2.1.", ["loss 2.1 @ "]),
         ("It has an error of 41.5 ms, and I'll train it for 120 epochs.", ["error 41.5 @ "]),

@@ -91,9 +91,10 @@ class Value:
 
     @property
     def is_indirect(self) -> bool:
-        """A bound, the end of a range or a share: "within 5", "3-4", "92% of the baseline"."""
+        """A bound, an end of a range or a share: "within 5", "3-4", "92% of the baseline"."""
         share = self.unit == "percent" and self.after.has("of")
-        return share or self.mark.word_before.has("bound", "number")
+        ranged = self.mark.after.has("number") or self.mark.word_before.has("number")
+        return share or ranged or self.mark.word_before.has("bound")
 
 
 def numbers(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+import truststore
 
 from samestep.sources import wandb_cloud
 from samestep.sources.wandb_cloud import access
@@ -57,6 +58,21 @@ def test_the_proxy_for_an_address_is_worked_out_without_calling_it(
     assert proxy(httpx.URL(f"https://{direct}")) is None
     assert proxy(httpx.URL(f"https://{proxied}")) == "http://proxy.example:3128"
     assert proxy(httpx.URL(f"http://{proxied}")) is None
+
+
+def test_a_socks_proxy_is_used(monkeypatch, cli):
+    with refusing() as proxy:
+        monkeypatch.setenv("WANDB_BASE_URL", "https://lab.example")
+        monkeypatch.setenv("WANDB_API_KEY", KEY)
+        monkeypatch.setenv("HTTPS_PROXY", proxy.replace("http", "socks5"))
+        monkeypatch.setattr("time.sleep", lambda seconds: None)
+        assert "refused" in cli.error("fetch", f"wandb:{ENTITY}/{PROJECT}/abc").lower()
+
+
+def test_on_macos_the_system_checks_certificates(monkeypatch):
+    monkeypatch.setattr(access.platform, "system", lambda: "Darwin")
+    context = access.access_to(Login("https://lab.example", KEY)).tls
+    assert isinstance(context, truststore.SSLContext) and context.check_hostname
 
 
 def shake_hands(ours, theirs):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import ssl
 from collections.abc import Callable
@@ -76,6 +77,11 @@ def _table(setting: str) -> dict[str, str]:
 def _tls() -> ssl.SSLContext | bool:
     if (users_setting("insecure_disable_ssl") or "").lower() in ("true", "1", "yes", "on"):
         return False
+    if platform.system() == "Darwin" and not os.environ.get("SSL_CERT_FILE"):
+        import truststore
+
+        # There the system's authorities are in the keychain, and in no file.
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         context = httpx.create_ssl_context()
     except OSError as error:

@@ -12,7 +12,7 @@ from scipy import sparse
 from benchmarks.hook.accuracy import REPLIES, Case, load
 from samestep.gate.claims.signs import ASKED
 from samestep.gate.claims.survey import Survey
-from samestep.gate.claims.tally import START, share
+from samestep.gate.claims.tally import share
 from samestep.gate.reading.text import read
 
 TUNING = REPLIES / "tuning"
@@ -66,7 +66,7 @@ def tabulate(cases: Sequence[Case]) -> Claims:
         for claim in survey.claims.values():
             if survey.is_safe(claim):
                 continue
-            for group, found in {START: {START}, **survey.surroundings.signs(claim)}.items():
+            for group, found in survey.surroundings.signs(claim).items():
                 indices += [columns.setdefault((group, s), len(columns)) for s in sorted(found)]
                 shares += [share(group, len(found))] * len(found)
             ends.append(len(indices))

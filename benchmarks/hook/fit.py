@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
 from benchmarks.hook.claims import TUNING, Claims, tabulate, tuning_cases
-from samestep.gate.claims.tally import READINGS, START, UNSOUND, WEIGHTS
+from samestep.gate.claims.signs import START
+from samestep.gate.claims.tally import READINGS, UNSOUND, WEIGHTS
 
 _KINDS = {
     "no step": ("no-step",),

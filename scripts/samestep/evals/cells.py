@@ -44,11 +44,16 @@ def filled(column: Column) -> Bools:
     return np.asarray(ends[1:] != ends[:-1])
 
 
+def in_one_piece(array: Any) -> Any:
+    """An Arrow array without chunks, copied only if it had several."""
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
 def _layout(column: Column) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """Where in the column's bytes each text starts and the last one ends, and those bytes."""
-    array = pa.array(column.array).cast(pa.large_string())
-    if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    array = in_one_piece(pa.array(column.array).cast(pa.large_string()))
     if len(array) == 0:
         return np.zeros(1, np.int64), np.zeros(0, np.uint8)
     _, offsets, data = array.buffers()

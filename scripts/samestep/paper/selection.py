@@ -109,7 +109,7 @@ def _choose(
             reason += " It is part of an interaction, which cannot be read without it."
         return Choice(effect, claimed, "main" if main or interacts else "appendix", finding, reason)
 
-    if verdict.evidence in ("confounded", "artifact") or _is_premature(effect, ablation):
+    if verdict.is_unfair or _is_premature(effect, ablation):
         return Choice(
             effect, claimed, "blocked", "unknown", " ".join([verdict.reason, *verdict.to_settle])
         )

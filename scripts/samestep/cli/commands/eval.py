@@ -8,7 +8,6 @@ import click
 from samestep.cli.exporting import export, table_option
 from samestep.cli.output import emit, json_option, save
 from samestep.evals.options import ROLES, Options
-from samestep.gate import receipts
 from samestep.project import load_project
 
 if TYPE_CHECKING:
@@ -101,10 +100,13 @@ def command(
         from samestep.render.export.evaluations import evaluation_sheet
 
         export(tables, lambda order: evaluation_sheet(report, sides, order))
-    markdown = to_markdown(report, written, only_examples=bool(examples))
-    if receipts.wanted():
-        receipts.leave(receipt_of(report, arms, markdown))
-    emit(as_json, lambda: to_body(report, written), lambda: markdown, report.warnings)
+    emit(
+        as_json,
+        lambda: to_body(report, written),
+        lambda: to_markdown(report, written, only_examples=bool(examples)),
+        report.warnings,
+        lambda text: receipt_of(report, arms, text),
+    )
 
 
 def _write(report: "Report", out: Path | None, folder: Path | None, read: list[Path]) -> list[Path]:

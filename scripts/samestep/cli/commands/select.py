@@ -12,7 +12,6 @@ from samestep.cli.sweeps import load_ablation_field, runs_argument
 from samestep.curves.options import Options
 from samestep.curves.sweep.ablation import ablate
 from samestep.errors import SamestepError
-from samestep.gate import receipts
 from samestep.paper.planning import plan, run_costs
 from samestep.paper.selection import FEWEST_SEEDS, choose
 from samestep.render.ablation import ablation_receipt
@@ -90,7 +89,10 @@ def command(
         ]
         export(tables, lambda order: ablation_sheet(result, order, main))
     warnings = [*result.warnings, *result.field.warnings]
-    text = selection_markdown(result, choices, planned, warnings)
-    if receipts.wanted():
-        receipts.leave(ablation_receipt(result, text))
-    emit(as_json, lambda: selection_json(result, choices, planned), lambda: text, warnings)
+    emit(
+        as_json,
+        lambda: selection_json(result, choices, planned),
+        lambda: selection_markdown(result, choices, planned, warnings),
+        warnings,
+        lambda text: ablation_receipt(result, text),
+    )

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from samestep.cli.output import emit, json_option
-from samestep.gate import receipts
 from samestep.paper.checking.subjects import open_library
 from samestep.paper.checking.verify import verify
 from samestep.paper.reading import read_paper
@@ -29,10 +28,13 @@ def command(paper: Path, runs: tuple[str, ...], strict: bool, as_json: bool) -> 
     is wrong. The paper is never changed, and TeX is never run.
     """
     result = verify(read_paper(paper), open_library(runs, load_project()))
-    text = verification_markdown(result, str(paper))
-    if receipts.wanted():
-        receipts.leave(verification_receipt(result, text))
-    emit(as_json, lambda: verification_json(result), lambda: text, result.warnings)
+    emit(
+        as_json,
+        lambda: verification_json(result),
+        lambda: verification_markdown(result, str(paper)),
+        result.warnings,
+        lambda text: verification_receipt(result, text),
+    )
     unread = any(notice.code in ("missing-input", "unread-table") for notice in result.warnings)
     incomplete = result.unchecked or unread or not result.agreeing
     return 1 if result.mismatches or (strict and incomplete) else 0

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samestep.evals.aspects import flatten, words_of
-from samestep.evals.cells import TEXT, Column, encode
+from samestep.evals.cells import TEXT, Column, encode, in_one_piece
 from samestep.files import columnar, limits
 from samestep.files.documents import JsonLines
 from samestep.files.numbers import Mark, could_be_thousands, is_blank, is_number, parse_numbers
@@ -157,9 +157,7 @@ def _strings(array: Any, trimmed: bool = False) -> Any:
     cells = cells.fill_null("") if cells.null_count else cells
     cells = pc.utf8_trim_whitespace(cells) if _holds_text(array) and not trimmed else cells
     # Taking rows from several chunks would join them again each time.
-    if isinstance(cells, pa.ChunkedArray):
-        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-    return cells
+    return in_one_piece(cells)
 
 
 def cell_text(value: Any) -> str:

@@ -20,6 +20,8 @@ from samestep.gate.reading.passage import Passage
 
 Signs = dict[str, Set[str]]
 _Finder = Callable[[Passage], Iterable[str]]
+# The group, and its only sign, that every claim has.
+START = "start"
 # The groups that are empty when the question is not known.
 ASKED = ("asked tag", "asked word")
 
@@ -56,6 +58,7 @@ class Surroundings:
         tags, words = tags_of(near), self._all(_own_words, [passage])
         dating = _dating(claim.context)
         return {
+            START: {START},
             "shape": {
                 f"kind {claim.kind}",
                 f"own {_dating([passage])}",

@@ -11,14 +11,12 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from samestep.gate.claims.signs import Signs
+from samestep.gate.claims.signs import START, Signs
 
 WEIGHTS = Path(__file__).with_name("weights.txt")
 UNSOUND = ("no step", "two steps")
 SOUND = ("aligned", "withheld", "one run", "not training", "not asserted")
 READINGS = (*UNSOUND, *SOUND)
-# The group, and its only sign, that every claim has.
-START = "start"
 
 Weights = dict[str, dict[str, str]]
 
@@ -31,7 +29,7 @@ def share(group: str, count: int) -> float:
 def tally(signs: Signs, weights: Weights) -> float:
     """Above zero where the unsound readings outweigh the sound ones."""
     totals = [0.0] * len(READINGS)
-    for group, found in {START: {START}, **signs}.items():
+    for group, found in signs.items():
         known = weights.get(group, {})
         rows = [_numbers(known[sign]) for sign in found if sign in known]
         for index, column in enumerate(zip(*rows)):

@@ -80,10 +80,9 @@ def _attached(passage: Passage, value: Value, topics: Sequence[Mark]) -> Mark | 
         between = passage.marks[topic.index + 1 : value.mark.index]
         if topic.has("metric", "unit") or topic.index > value.mark.index or len(between) > 6:
             continue
-        if topic.has("statistic") and value.after.has("metric"):
-            continue
         if topic.has("statistic"):
-            if not any(mark.has("metric", "name", "word") or mark.text in ")|" for mark in between):
+            ended = any(mark.has("metric", "name", "word") or mark.text in ")|" for mark in between)
+            if not ended and not value.after.has("metric"):
                 return topic
         elif all(mark.has("filler", "of") and mark.text != ":" for mark in between):
             return topic

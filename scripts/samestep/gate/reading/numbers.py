@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from samestep.gate.reading.marks import Mark, any_has
 
@@ -184,12 +184,12 @@ def _without_axis(amount: Position, earlier: Sequence[Position]) -> Position | N
         return amount
     marked = earlier and (amount.last is not number or number.has("numeral")) and before.has("at")
     if earlier and _is_parallel(amount, earlier[-1]):
-        return Position(earlier[-1].axis, amount.amount, amount.slack, number, amount.last)
+        return replace(amount, axis=earlier[-1].axis)
     counts = after.has("word", "training", "name") and not marked
     if counts or after.has("percent", "points", "metric", "cost", "setting", "run"):
         return None
     if earlier and _echoes(amount, earlier[-1]):
-        return Position(earlier[-1].axis, amount.amount, amount.slack, number, amount.last)
+        return replace(amount, axis=earlier[-1].axis)
     large = amount.last.has("scale") and before.has("at")
     return amount if large or (number.step == 1 and before.has("after")) else None
 

@@ -170,9 +170,8 @@ def _tags_in_context(mark: Mark) -> frozenset[str]:
         return after.tags  # "the loss weight"
     if mark.has("cost") and _is_an_amount_of_quality(mark.word_after):
         return frozenset({"change", "by"})  # "costs 3 points"
-    many = after.number >= _LEAST_BATCH_COUNT and after.number % 512
-    if mark.has("batch") and before.has("at") and many:
-        return frozenset({"axis", "step"})  # "at batch 50,000", but 8,192 is a size
+    if mark.has("batch") and before.has("at") and _counts_batches(after.number):
+        return frozenset({"axis", "step"})
     if mark.has("unit") and mark.has("size") and _follows_a_metric(mark):
         return mark.tags - {"cost", "unit"}
     if mark.has("unit") and not any_has((before, after), "number", "percent", "scale"):
@@ -193,6 +192,11 @@ def _tags_in_context(mark: Mark) -> frozenset[str]:
     measured = mark.has("set") or any_has((after, after.after), "metric", "number", "break")
     # "The training run" is no split.
     return mark.tags - {"split", "fit"} if mark.has("fit") and not measured else mark.tags
+
+
+def _counts_batches(number: float) -> bool:
+    """As in "at batch 50,000", whereas 8,192 is a size."""
+    return number >= _LEAST_BATCH_COUNT and number % 512 != 0
 
 
 def _is_an_amount_of_quality(mark: Mark) -> bool:

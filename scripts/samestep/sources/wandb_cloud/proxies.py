@@ -1,7 +1,7 @@
 """The proxy that W&B's client would take from the environment.
 
 httpx has other rules. It sends loopback to the proxy, misses `*.lab.example` and `10.0.0.0/8` in
-NO_PROXY, and does not start at all on an IPv6 range there or on a SOCKS address in ALL_PROXY.
+NO_PROXY, does not start at all on an IPv6 range there, and follows ALL_PROXY.
 """
 
 import os

@@ -26,12 +26,9 @@ real output against each schema.
 def flag_table(options):
     rows = ["| Flag | Meaning |", "| --- | --- |"]
     for option in options:
-        flag, meaning = option.get_help_record(click.Context(app))
-        rows.append(
-            f"| `{flag}` | {meaning} |".replace("|", "\\|")
-            .replace("\\| ", "| ")
-            .replace(" \\|", " |")
-        )
+        record = option.get_help_record(click.Context(app))
+        flag, meaning = (text.replace("|", "\\|") for text in record)
+        rows.append(f"| `{flag}` | {meaning} |")
     return "\n".join(rows)
 
 

@@ -7,11 +7,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.multitest import multipletests
 
-from support.evaluations import answers, clear_pair, codes, message, write
-
-
-def scored(name, scores, **columns):
-    return write(name, {"id": range(len(scores)), "correct": list(map(int, scores)), **columns})
+from support.evaluations import answers, clear_pair, codes, message, scored, write
 
 
 def pair(cli, new, old, *options, **columns):

@@ -7,13 +7,9 @@ import numpy as np
 import pytest
 
 from samestep.files import limits
-from support.evaluations import codes, document, message, write
+from support.evaluations import codes, document, message, scored
 
 AT = np.arange(400)
-
-
-def scored(name, scores):
-    return write(name, {"id": AT, "correct": list(map(int, scores))})
 
 
 def names(found):

@@ -65,3 +65,7 @@ def checks(result):
 
 def by_name(rows):
     return {row["name"]: row for row in rows}
+
+
+def scored(name, scores, **columns):
+    return write(name, {"id": range(len(scores)), "correct": list(map(int, scores)), **columns})
